@@ -1,0 +1,96 @@
+// Package provider is the contract between hangar and a place that runs
+// sandboxes. A provider only creates, connects, lists and destroys; all else is
+// built once, on the link. providertest holds the conformance suite.
+package provider
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"golang.org/x/crypto/ssh"
+)
+
+// Provider runs instances for one installation of hangar. It never lists or
+// touches another installation's, and its instances outlive the server's
+// process. Every method is safe for concurrent use.
+type Provider interface {
+	// Capabilities is constant, and cheap.
+	Capabilities() Capabilities
+
+	// Create starts an instance whose first process is hangar-agent. The caller
+	// records spec.ID first, and calls Destroy after any failure or crash.
+	Create(ctx context.Context, spec Spec) error
+
+	// Connect waits for a new byte stream to the instance's agent. It may be called
+	// again once a stream has ended, and by a later server process. The error wraps
+	// ErrGone if the instance does not exist or has ended, and then says why if it can.
+	Connect(ctx context.Context, id string) (net.Conn, error)
+
+	// List returns every instance of which anything is left, running or not.
+	List(ctx context.Context) ([]Instance, error)
+
+	// Destroy removes all that Create made, however far it got, and returns once
+	// that is gone. It first proves that what it removes is this installation's.
+	// An unknown id is no error.
+	Destroy(ctx context.Context, id string) error
+
+	// Check says what would stop or weaken a sandbox here. It leaves nothing behind.
+	Check(ctx context.Context) []Finding
+}
+
+// Pruner is a provider that keeps a cache of its own.
+type Pruner interface {
+	// Prune deletes what no instance uses, and returns the bytes freed.
+	Prune(ctx context.Context) (int64, error)
+}
+
+// ErrGone means that an instance is not running and never will again.
+var ErrGone = errors.New("the sandbox is not running")
+
+// Capabilities is how shared code tells providers apart; it never asks for a name.
+type Capabilities struct {
+	// HostUsr: it can honour Root.HostUsr.
+	HostUsr bool
+}
+
+// Spec describes an instance. It holds no credential and nothing of the
+// sandbox's identity: those arrive over the link.
+type Spec struct {
+	// ID is lower-case letters and digits, of one length, and never used twice.
+	ID        string
+	Root      Root
+	Resources Resources
+	// Key is the only key that the agent admits.
+	Key ssh.PublicKey
+}
+
+// Root is an instance's file system. Writes to it are private to the instance.
+type Root struct {
+	// Image already has hangar's layer: the agent, the user, its home and the workspace.
+	Image v1.Image
+	// HostUsr shows the server's own /usr, read-only, in place of the image's.
+	HostUsr bool
+}
+
+// Resources are limits. Where one cannot be set, Check says so. Zero is no limit.
+type Resources struct {
+	CPUs        float64
+	MemoryBytes int64
+	Processes   int
+	DiskBytes   int64
+}
+
+// Instance is one entry of List.
+type Instance struct {
+	ID      string
+	Running bool
+}
+
+// Finding is something that Check found.
+type Finding struct {
+	Blocker bool   // no sandbox can start; otherwise a warning
+	Message string // what is wrong
+	Remedy  string // what to do; may hold lines to paste into a shell
+}
