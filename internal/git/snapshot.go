@@ -1,0 +1,214 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Status is how a work tree differs from its HEAD.
+type Status struct {
+	Head, Branch string // as in State
+	// Changes holds every path that may differ, staged or not, unless ignored.
+	Changes map[string]Change
+}
+
+// Change is one path of a [Status].
+type Change struct {
+	Committed Entry // what HEAD has there
+	Deleted   bool
+}
+
+// Status reads the work tree, less the paths to omit and all below them. It
+// looks no further into a submodule than its HEAD. Any other repository inside
+// the work tree counts as plain files.
+func (r Repo) Status(ctx context.Context, omit []string) (Status, error) {
+	args := []string{"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty", "--", "."}
+	for _, path := range omit {
+		args = append(args, ":(exclude,literal)"+path)
+	}
+	out, err := r.Output(ctx, args...)
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Changes: map[string]Change{}}
+	var untracked []string
+	for _, record := range records(out, 0) {
+		if id, ok := strings.CutPrefix(record, "# branch.oid "); ok && id != "(initial)" {
+			status.Head = id
+		} else if name, ok := strings.CutPrefix(record, "# branch.head "); ok && name != "(detached)" {
+			status.Branch = name
+		} else if path, ok := strings.CutPrefix(record, "? "); ok {
+			untracked = append(untracked, path)
+		} else if f := strings.SplitN(record, " ", 9); f[0] == "1" && len(f) == 9 {
+			status.Changes[f[8]] = Change{Committed: entry(f[3], f[6]), Deleted: f[5] == "000000"}
+		} else if f := strings.SplitN(record, " ", 11); f[0] == "u" && len(f) == 11 {
+			status.Changes[f[10]] = Change{Committed: entry(f[4], f[8]), Deleted: f[6] == "000000"}
+		}
+	}
+	if untracked, err = r.expand(ctx, untracked, 0); err != nil {
+		return Status{}, err
+	}
+	for _, path := range untracked {
+		if !slices.Contains(omit, path) {
+			status.Changes[path] = Change{Committed: status.Changes[path].Committed}
+		}
+	}
+	return status, nil
+}
+
+// Files lists the files below r.Dir that are tracked or not ignored.
+func (r Repo) Files(ctx context.Context) ([]string, error) { return r.files(ctx, 0) }
+
+func (r Repo) files(ctx context.Context, depth int) ([]string, error) {
+	out, err := r.Output(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	return r.expand(ctx, records(out, 0), depth)
+}
+
+// expand replaces each nested repository, which git lists with a final slash,
+// by its files.
+func (r Repo) expand(ctx context.Context, paths []string, depth int) ([]string, error) {
+	var files []string
+	for _, path := range paths {
+		if !strings.HasSuffix(path, "/") {
+			files = append(files, path)
+			continue
+		}
+		if depth == MaxDepth {
+			return nil, fmt.Errorf("repositories are nested more than %d deep", MaxDepth)
+		}
+		if !ValidPath(strings.TrimSuffix(path, "/")) {
+			continue
+		}
+		inner, err := r.At(r.Dir+"/"+path).files(ctx, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range inner {
+			files = append(files, path+file)
+		}
+	}
+	return files, nil
+}
+
+// MaxDepth bounds the nesting of submodules and other repositories.
+const MaxDepth = 8
+
+// At returns the repository whose work tree has dir as its top, and never one above it.
+func (r Repo) At(dir string) Repo {
+	r.Dir = dir
+	return r.WithEnv("GIT_DIR=.git", "GIT_WORK_TREE=.")
+}
+
+// Hash returns what the files at paths would be in a tree, storing none of them.
+// index is a scratch file.
+func (r Repo) Hash(ctx context.Context, index string, paths []string) (Entries, error) {
+	if len(paths) == 0 {
+		return Entries{}, nil
+	}
+	r = r.scratch(index)
+	if _, err := r.Output(ctx, "read-tree", "--empty"); err != nil {
+		return nil, err
+	}
+	if err := r.add(ctx, paths, "--info-only"); err != nil {
+		return nil, err
+	}
+	return r.entries(ctx, 1, "ls-files", "-z", "--stage")
+}
+
+// Snapshot returns the commit that [State.Work] describes: status.Head with the
+// changes made, and then with fixed in place of whatever is at its paths. The
+// same files always give the same commit. index is a scratch file; besides it,
+// only objects are written.
+func (r Repo) Snapshot(ctx context.Context, index string, status Status, fixed Entries) (string, error) {
+	var present, set []string
+	for _, path := range slices.Sorted(maps.Keys(status.Changes)) {
+		change := status.Changes[path]
+		if e, ok := fixed[path]; !ok && !change.Deleted {
+			present = append(present, path)
+		} else if e != change.Committed {
+			set = append(set, fmt.Sprintf("%o %040s\t%s", e.Mode, e.ID, path))
+		}
+	}
+	if len(present)+len(set) == 0 && status.Head != "" {
+		return status.Head, nil
+	}
+	if status.Head != "" && !IsID(status.Head) {
+		return "", State{Head: status.Head, Work: status.Head}.Check()
+	}
+	r = r.scratch(index)
+	start, message := status.Head, "Uncommitted changes"
+	if start == "" {
+		start, message = "--empty", "Add the files"
+	}
+	if _, err := r.Output(ctx, "read-tree", start); err != nil {
+		return "", err
+	}
+	if len(set) > 0 {
+		if _, err := r.Feed(ctx, terminated(set, "\x00"), "update-index", "--replace", "-z", "--index-info"); err != nil {
+			return "", err
+		}
+	}
+	if err := r.add(ctx, present); err != nil {
+		return "", err
+	}
+	tree, err := r.Output(ctx, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	if status.Head != "" {
+		if committed, err := r.Output(ctx, "rev-parse", status.Head+"^{tree}"); err != nil || committed == tree {
+			return status.Head, err
+		}
+	}
+	return r.Commit(ctx, tree, status.Head, Signature{When: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}, message)
+}
+
+func (r Repo) scratch(index string) Repo {
+	return r.WithEnv("GIT_INDEX_FILE="+index).WithConfig("core.sparseCheckout=false", "core.safecrlf=false")
+}
+
+func (r Repo) add(ctx context.Context, paths []string, options ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	// --remove covers a file that has gone since it was listed.
+	_, err := r.Feed(ctx, terminated(paths, "\x00"), slices.Concat([]string{"update-index", "--add", "--remove", "--replace"}, options, []string{"-z", "--stdin"})...)
+	return err
+}
+
+// Signature is who made a commit, and when. hangar stands in for what is missing.
+type Signature struct {
+	Name, Email string
+	When        time.Time
+}
+
+// OrHangar fills in a missing name or email.
+func (s Signature) OrHangar() Signature {
+	if strings.TrimSpace(s.Name) == "" {
+		s.Name = "hangar"
+	}
+	if s.Email == "" {
+		s.Email = "hangar@localhost"
+	}
+	return s
+}
+
+// Commit stores a commit that no ref points to. parent may be "".
+func (r Repo) Commit(ctx context.Context, tree, parent string, by Signature, message string) (string, error) {
+	by = by.OrHangar()
+	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
+		r = r.WithEnv(role+"NAME="+by.Name, role+"EMAIL="+by.Email, fmt.Sprintf("%sDATE=@%d +0000", role, by.When.Unix()))
+	}
+	args := []string{"commit-tree", "--no-gpg-sign", "-m", message}
+	if parent != "" {
+		args = append(args, "-p", parent)
+	}
+	return r.Output(ctx, append(args, tree)...)
+}

@@ -1,0 +1,97 @@
+package git
+
+import (
+	"context"
+	"strconv"
+	"strings"
+)
+
+// Modes of tree entries.
+const (
+	ModeTree    = 0o040000
+	ModeSymlink = 0o120000
+	ModeGitlink = 0o160000
+)
+
+// Entry is what a tree holds at one path. The zero Entry is nothing.
+type Entry struct {
+	Mode uint32 `json:"mode,omitempty"`
+	ID   string `json:"id,omitempty"`
+}
+
+// Entries is a set of entries by path.
+type Entries map[string]Entry
+
+// Tree lists a commit's tree. The options are those of git ls-tree.
+func (r Repo) Tree(ctx context.Context, commit string, options ...string) (Entries, error) {
+	if commit == "" {
+		return Entries{}, nil
+	}
+	return r.entries(ctx, 2, append(append([]string{"ls-tree", "-z", "--full-tree"}, options...), commit)...)
+}
+
+// entries parses records of three fields, a tab and a path. The mode is first.
+func (r Repo) entries(ctx context.Context, idField int, args ...string) (Entries, error) {
+	out, err := r.Output(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	entries := Entries{}
+	for _, record := range records(out, 0) {
+		head, path, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(head)
+		if len(fields) != 3 || !ValidPath(path) {
+			return nil, unexpected(args[0])
+		}
+		entries[path] = entry(fields[0], fields[idField])
+	}
+	return entries, nil
+}
+
+func entry(mode, id string) Entry {
+	bits, err := strconv.ParseUint(mode, 8, 32)
+	if err != nil || bits == 0 {
+		return Entry{}
+	}
+	return Entry{Mode: uint32(bits), ID: id}
+}
+
+// Submodule is a commit of another repository that a tree refers to.
+type Submodule struct {
+	Path, Commit string
+	Name, URL    string // from .gitmodules; "" if it is not listed there
+	Unwanted     bool   // .gitmodules says that a clone should leave it empty
+}
+
+// Submodules lists a commit's own submodules, by path.
+func (r Repo) Submodules(ctx context.Context, commit string) ([]Submodule, error) {
+	folders, err := r.Tree(ctx, commit, "-r", "-d")
+	var paths []string
+	for path, e := range folders {
+		if e.Mode == ModeGitlink {
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) == 0 {
+		return nil, err
+	}
+	settings, err := r.Settings(ctx, "--no-includes", "--blob", commit+":.gitmodules")
+	if err != nil && !Said(err, "unable to resolve config blob") {
+		return nil, err
+	}
+	names := map[string]string{}
+	for key, path := range settings {
+		if name, ok := strings.CutSuffix(key, ".path"); ok {
+			names[path] = strings.TrimPrefix(name, "submodule.")
+		}
+	}
+	var submodules []Submodule
+	for _, path := range Set(paths) {
+		section := "submodule." + names[path]
+		submodules = append(submodules, Submodule{
+			Path: path, Commit: folders[path].ID,
+			Name: names[path], URL: settings[section+".url"], Unwanted: settings[section+".update"] == "none",
+		})
+	}
+	return submodules, nil
+}
