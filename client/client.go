@@ -1,0 +1,109 @@
+// Package client is the Go client of hangar's HTTP API, and holds its wire types.
+//
+//	c := client.New("https://hangar.example.com", token)
+//	sb, err := c.CreateSandbox(ctx, client.CreateSandbox{Environment: "host", Wait: true})
+//	result, err := c.Run(ctx, sb.ID, client.Run{Command: "make test"})
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// Client calls one server as one person. It is safe for concurrent use.
+type Client struct {
+	base  string
+	token string
+	http  *http.Client
+}
+
+// Option adjusts a Client.
+type Option func(*Client)
+
+// WithTransport sends every request through transport.
+func WithTransport(transport http.RoundTripper) Option {
+	return func(c *Client) { c.http.Transport = transport }
+}
+
+// New returns a client of the server at baseURL. It makes no request.
+func New(baseURL, token string, options ...Option) *Client {
+	c := &Client{base: strings.TrimRight(baseURL, "/"), token: token, http: &http.Client{}}
+	for _, option := range options {
+		option(c)
+	}
+	return c
+}
+
+// call sends in as JSON and decodes the answer into out. Either may be nil.
+func (c *Client) call(ctx context.Context, method, path string, in, out any) error {
+	var body io.Reader
+	if in != nil {
+		data, err := json.Marshal(in)
+		if err != nil {
+			return err
+		}
+		body = bytes.NewReader(data)
+	}
+	answer, err := c.send(ctx, method, path, "application/json", body)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	if out == nil {
+		return nil
+	}
+	if err := json.NewDecoder(answer).Decode(out); err != nil {
+		return fmt.Errorf("reading the answer to %s %s: %w", method, path, err)
+	}
+	return nil
+}
+
+// fetch is call for a route that answers with a T.
+func fetch[T any](ctx context.Context, c *Client, method, path string, in any) (*T, error) {
+	var out T
+	if err := c.call(ctx, method, path, in, &out); err != nil {
+		return nil, err
+	}
+	return &out, nil
+}
+
+// send returns the body of a successful answer, which the caller closes. A
+// refusal is a *Problem.
+func (c *Client) send(ctx context.Context, method, path, contentType string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = c.header()
+	if body != nil {
+		request.Header.Set("Content-Type", contentType)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode >= http.StatusBadRequest {
+		defer response.Body.Close()
+		return nil, readProblem(response)
+	}
+	return response.Body, nil
+}
+
+func (c *Client) header() http.Header {
+	return http.Header{"Authorization": {"Bearer " + c.token}}
+}
+
+// sandboxPath is the route of the sandbox with this id or name, then rest.
+func sandboxPath(ref, rest string) string {
+	return "/api/sandboxes/" + url.PathEscape(ref) + rest
+}
+
+func query(name, value string) string {
+	return "?" + url.Values{name: {value}}.Encode()
+}

@@ -1,0 +1,109 @@
+package client
+
+import "time"
+
+// State is where a sandbox is in its life.
+type State string
+
+// The states of a sandbox.
+const (
+	Starting State = "starting" // being made and set up
+	Running  State = "running"  // set-up has ended; Ready says how
+	Stopped  State = "stopped"  // its processes are gone; the next command starts it again
+	Failed   State = "failed"   // it could not be made; the next command tries again
+	Removing State = "removing"
+	Removed  State = "removed" // only its saved work is left
+)
+
+// Sandbox is an isolated computer, usually with a repo on it.
+type Sandbox struct {
+	ID          string    `json:"id"`
+	Name        string    `json:"name"`
+	State       State     `json:"state" enum:"starting,running,stopped,failed,removing,removed"`
+	Ready       bool      `json:"ready" doc:"It is running, and every step of its set-up passed"`
+	Owner       string    `json:"owner"`
+	Environment string    `json:"environment"`
+	Provider    string    `json:"provider"`
+	Repo        string    `json:"repo"`
+	Branch      string    `json:"branch"`
+	Commit      string    `json:"commit"`
+	Dir         string    `json:"dir" doc:"Where commands start"`
+	Attempt     string    `json:"attempt" doc:"Changes each time the sandbox is started afresh"`
+	StartedFrom string    `json:"started_from" enum:"pool,snapshot,build,image"`
+	EnvBuild    *EnvBuild `json:"env_build" doc:"Null when it started from no build"`
+	Ports       []Port    `json:"ports"`
+	Verify      string    `json:"verify,omitempty" doc:"The check that proves a change"`
+	CreatedAt   time.Time `json:"created_at"`
+	ExpiresAt   time.Time `json:"expires_at" doc:"When it ends if nobody uses it; once removed, when its saved work goes"`
+	Steps       []Step    `json:"steps"`
+	Processes   []Process `json:"processes,omitempty" doc:"Left out of lists, and while the sandbox can't be reached"`
+	Info        Info      `json:"info"`
+}
+
+// EnvBuild is the build that a sandbox started from.
+type EnvBuild struct {
+	ID       string `json:"id"`
+	Version  int    `json:"version"`
+	Fallback bool   `json:"fallback"`
+	Stale    bool   `json:"stale"`
+	Reason   string `json:"reason"`
+}
+
+// Port is a declared port.
+type Port struct {
+	Port uint16 `json:"port"`
+	Name string `json:"name,omitempty"`
+}
+
+// StepState is how a step of set-up stands.
+type StepState string
+
+// The states of a step.
+const (
+	StepRunning StepState = "running"
+	StepDone    StepState = "done"
+	StepFailed  StepState = "failed"
+)
+
+// Step is one step of set-up that has begun.
+type Step struct {
+	Name      string    `json:"name"`
+	State     StepState `json:"state" enum:"running,done,failed"`
+	StartedAt time.Time `json:"started_at"`
+	Seconds   float64   `json:"seconds" doc:"How long it took, once it has ended"`
+	Detail    string    `json:"detail,omitempty" doc:"While it runs: what it is doing, or its last line of output"`
+	Done      int64     `json:"done_bytes,omitempty"`
+	Total     int64     `json:"total_bytes,omitempty"`
+}
+
+// Process is a terminal under the sandbox's supervisor.
+type Process struct {
+	Name     string `json:"name"`
+	State    string `json:"state"`
+	Ready    bool   `json:"ready"`
+	PID      int    `json:"pid"`
+	Restarts int    `json:"restarts"`
+	Port     uint16 `json:"port,omitempty"`
+}
+
+// Info is what a person should know about a sandbox.
+type Info struct {
+	SetupFailures  []SetupFailure `json:"setup_failures"`
+	Warnings       []string       `json:"warnings"`
+	EgressRefusals []Refusal      `json:"egress_refusals"`
+}
+
+// SetupFailure is a step that did not pass.
+type SetupFailure struct {
+	Step    string `json:"step"`
+	Message string `json:"message"`
+	Output  string `json:"output,omitempty" doc:"The step's last lines"`
+	Hint    string `json:"hint,omitempty" doc:"What mends it"`
+}
+
+// Refusal is a host that the sandbox tried to reach and was denied.
+type Refusal struct {
+	Host   string `json:"host"`
+	Port   uint16 `json:"port,omitempty" doc:"Left out when only the name was looked up"`
+	Reason string `json:"reason"`
+}

@@ -1,0 +1,47 @@
+// Package api is hangar's HTTP front door. A handler parses, calls and presents;
+// the rules live in the packages below. The OpenAPI description is made from
+// the routes, so the two cannot drift.
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/version"
+)
+
+// Parts is what the routes call.
+type Parts struct {
+	Log    *slog.Logger
+	People *access.Directory
+}
+
+type api struct {
+	Parts
+	huma huma.API
+}
+
+// huma takes its error type from a global.
+var useProblems = sync.OnceFunc(func() { huma.NewError = malformed })
+
+// New returns the handler of everything under /api.
+func New(parts Parts) http.Handler {
+	useProblems()
+	config := huma.DefaultConfig("hangar", version.Current)
+	config.OpenAPIPath = "/api/openapi"
+	config.DocsPath = ""     // its page loads outside scripts
+	config.SchemasPath = ""  // the schemas are in the description
+	config.CreateHooks = nil // or every answer gets a $schema field
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+
+	mux := http.NewServeMux()
+	a := &api{Parts: parts, huma: humago.New(mux, config)}
+	_ = a
+	return mux
+}

@@ -1,0 +1,91 @@
+// Package ledger records each outside effect before it is attempted, so that a
+// server killed at any instant can find, and remove, all that it may have made.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hangar/hangar/internal/store"
+)
+
+// The states of an effect. One that has been undone has no row.
+const (
+	Intended  = "intended"  // it may or may not exist
+	Applied   = "applied"   // it was made whole
+	Undoing   = "undoing"   // its removal began
+	Uncertain = "uncertain" // its removal failed; it keeps its row until that is mended
+)
+
+// Kind names a sort of effect. Names are stored, so they never change.
+type Kind string
+
+// Undo removes an effect, however far it got. It first proves that the thing is
+// this installation's, and succeeds if nothing is there.
+type Undo func(ctx context.Context, id string) error
+
+// Ledger is one installation's record of effects. Each effect has a holder,
+// such as a sandbox; calls about one holder must not overlap.
+type Ledger struct {
+	store        *store.Store
+	installation string
+	undo         map[Kind]Undo
+}
+
+// New returns a ledger that knows how to undo the given kinds.
+func New(s *store.Store, installation string, undo map[Kind]Undo) *Ledger {
+	return &Ledger{store: s, installation: installation, undo: undo}
+}
+
+// Do writes an effect down and then calls apply. After an error the effect may
+// exist in part, and stays on the books until it is undone.
+func (l *Ledger) Do(ctx context.Context, holder string, kind Kind, id string, apply func() error) error {
+	effect := store.Effect{Kind: string(kind), ID: id, Installation: l.installation, Holder: holder, State: Intended}
+	if err := l.store.PutEffect(ctx, effect); err != nil {
+		return err
+	}
+	if err := apply(); err != nil {
+		return err
+	}
+	effect.State = Applied
+	return l.store.PutEffect(ctx, effect)
+}
+
+// Undo removes a holder's effects of the given kinds, or of all kinds, newest
+// first. It goes on past a failure, and can be repeated.
+func (l *Ledger) Undo(ctx context.Context, holder string, kinds ...Kind) error {
+	effects, err := l.store.EffectsOf(ctx, holder)
+	for _, effect := range effects {
+		if len(kinds) == 0 || slices.Contains(kinds, Kind(effect.Kind)) {
+			err = errors.Join(err, l.undoOne(ctx, effect))
+		}
+	}
+	return err
+}
+
+func (l *Ledger) undoOne(ctx context.Context, effect store.Effect) error {
+	// The row already names the effect, so a disk too full to note this step must
+	// not prevent the removal that would free it.
+	effect.State, effect.Reason = Undoing, ""
+	_ = l.store.PutEffect(ctx, effect)
+
+	var err error
+	switch undo := l.undo[Kind(effect.Kind)]; {
+	case effect.Installation != l.installation:
+		err = fmt.Errorf("it belongs to installation %s", effect.Installation)
+	case undo == nil:
+		err = errors.New("this server is not set up for that kind")
+	default:
+		err = undo(ctx, effect.ID)
+	}
+	if err == nil {
+		return l.store.DeleteEffect(ctx, effect)
+	}
+	effect.State, effect.Reason = Uncertain, err.Error()
+	return errors.Join(fmt.Errorf("removing %s %s: %w", effect.Kind, effect.ID, err), l.store.PutEffect(ctx, effect))
+}
+
+// Effects returns all that is on the books.
+func (l *Ledger) Effects(ctx context.Context) ([]store.Effect, error) { return l.store.Effects(ctx) }

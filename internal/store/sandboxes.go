@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Sandbox is a sandbox's row. What is not searched by is in Document, as JSON.
+type Sandbox struct {
+	ID        string
+	Name      string
+	OwnerID   string
+	Owner     string // the owner's name; read, never written
+	State     string // a name is free again once this is "removed"
+	CreatedAt time.Time
+	ExpiresAt time.Time
+	Document  string
+}
+
+const selectSandboxes = `
+	SELECT s.id, s.name, s.owner_id, p.name, s.state, s.created_at, s.expires_at, s.document
+	FROM sandboxes s JOIN people p ON p.id = s.owner_id `
+
+func (b *Sandbox) fields() []any {
+	return []any{&b.ID, &b.Name, &b.OwnerID, &b.Owner, &b.State, millis{&b.CreatedAt}, millis{&b.ExpiresAt}, &b.Document}
+}
+
+// PutSandbox adds or updates a row. It returns ErrTaken if the owner has
+// another live sandbox of that name.
+func (s *Store) PutSandbox(ctx context.Context, b Sandbox) error {
+	return s.exec(ctx, `
+		INSERT INTO sandboxes (id, name, owner_id, state, created_at, expires_at, document) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (id) DO UPDATE SET state = $4, expires_at = $6, document = $7`,
+		b.ID, b.Name, b.OwnerID, b.State, b.CreatedAt.UnixMilli(), b.ExpiresAt.UnixMilli(), b.Document)
+}
+
+// DeleteSandbox forgets a sandbox for good.
+func (s *Store) DeleteSandbox(ctx context.Context, id string) error {
+	return s.exec(ctx, `DELETE FROM sandboxes WHERE id = $1`, id)
+}
+
+// SandboxesCalled returns the sandboxes whose id or name is ref, newest first.
+func (s *Store) SandboxesCalled(ctx context.Context, ref string) ([]Sandbox, error) {
+	return all(ctx, s, (*Sandbox).fields, selectSandboxes+`WHERE s.id = $1 OR s.name = $1 ORDER BY s.created_at DESC`, ref)
+}
+
+// Sandboxes returns one owner's sandboxes, or with "" everyone's, oldest first.
+func (s *Store) Sandboxes(ctx context.Context, ownerID string, withRemoved bool) ([]Sandbox, error) {
+	return all(ctx, s, (*Sandbox).fields,
+		selectSandboxes+`WHERE ($1 = '' OR s.owner_id = $1) AND ($2 OR s.state <> 'removed') ORDER BY s.created_at, s.id`,
+		ownerID, withRemoved)
+}
+
+// ExpiredSandboxes returns the sandboxes, removed ones too, whose time is up.
+func (s *Store) ExpiredSandboxes(ctx context.Context, now time.Time) ([]Sandbox, error) {
+	return all(ctx, s, (*Sandbox).fields, selectSandboxes+`WHERE s.expires_at <= $1`, now.UnixMilli())
+}
