@@ -1,0 +1,182 @@
+package egress
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/spec"
+)
+
+// maxRules bounds a policy, which is searched for every connection.
+const maxRules = 4096
+
+// Origin says who wrote a rule, which decides how far it can reach.
+type Origin string
+
+// The origins.
+const (
+	Preset Origin = "preset"
+	Admin  Origin = "admin"
+	Member Origin = "member" // anyone else: a member, a repo, an agent's request
+)
+
+// Rule is a rule and where it came from.
+type Rule struct {
+	Rule   spec.Rule `json:"rule"`
+	Origin Origin    `json:"origin"`
+	Preset string    `json:"preset,omitempty"`
+}
+
+// String gives the rule and its origin: "pypi.org (preset packages)".
+func (r Rule) String() string {
+	if r.Origin == Preset {
+		return fmt.Sprintf("%s (preset %s)", r.Rule, r.Preset)
+	}
+	return fmt.Sprintf("%s (%s)", r.Rule, r.Origin)
+}
+
+// namesAddress says whether the rule's writer chose the address, not DNS.
+func namesAddress(rule spec.Rule) bool {
+	_, isAddress := rule.Address()
+	return isAddress || rule.Target.IsValid()
+}
+
+func (r Rule) reach() reach {
+	switch {
+	case r.Origin == Admin && namesAddress(r.Rule):
+		return local
+	case r.Origin == Preset, r.Origin == Admin && !r.Rule.Wildcard():
+		return private
+	default:
+		return public
+	}
+}
+
+// Policy is what one sandbox may reach. It is plain data that is never changed
+// in place, and its zero value allows nothing.
+type Policy struct {
+	Mode  spec.Mode `json:"mode"`
+	Rules []Rule    `json:"rules,omitempty"`
+}
+
+// NewPolicy spells out an environment's egress, whose allow list has that origin.
+func NewPolicy(egress spec.Egress, origin Origin) (Policy, error) {
+	policy := Policy{Mode: egress.EffectiveMode()}
+	if policy.Mode != spec.None {
+		for _, name := range egress.PresetNames() {
+			for _, rule := range spec.PresetRules(name) {
+				policy.Rules = append(policy.Rules, Rule{Rule: rule, Origin: Preset, Preset: name})
+			}
+		}
+	}
+	return policy.With(origin, egress.Allow...)
+}
+
+// With returns the policy with more rules, less those that it has. It refuses a
+// rule that could never take effect.
+func (p Policy) With(origin Origin, rules ...spec.Rule) (Policy, error) {
+	p.Rules = slices.Clone(p.Rules)
+	for _, rule := range rules {
+		address, isAddress := rule.Address()
+		added := Rule{Rule: rule, Origin: origin}
+		switch {
+		case p.Mode == spec.None:
+			return Policy{}, fault.Blocked.Errorf("cannot allow %s: the environment's egress mode is none", rule).
+				Hint("Use an environment whose egress.mode is allowlist.")
+		case origin != Admin && (rule.Target.IsValid() || isAddress && reachOf(address) != public):
+			return Policy{}, fault.Blocked.Errorf("only an admin may write the rule %s", rule).Hint("Ask an admin to add it, or name a public host.")
+		case slices.Contains(p.Rules, added):
+		case len(p.Rules) >= maxRules:
+			return Policy{}, fault.Invalid.Errorf("a sandbox can have at most %d egress rules", maxRules).Hint("Join some as *.domain.")
+		default:
+			p.Rules = append(p.Rules, added)
+		}
+	}
+	return p, nil
+}
+
+// Decision is what a policy says of a host and a port. An allowed connection
+// can still be refused for the address that its name resolves to.
+type Decision struct {
+	Allowed bool   `json:"allowed"`
+	Rule    *Rule  `json:"rule,omitempty"` // nil when the mode decided, or no rule matches
+	Reason  string `json:"reason"`         // "allowed by pypi.org (preset packages)"
+}
+
+func (d Decision) reach() reach {
+	if d.Rule == nil {
+		return public
+	}
+	return d.Rule.reach()
+}
+
+// Decide says whether host may be reached on port. Of several rules that match,
+// the one that reaches furthest decides, and of those the last added.
+func (p Policy) Decide(host string, port uint16) Decision {
+	host, err := spec.ParseHost(host)
+	switch {
+	case err != nil:
+		return Decision{Reason: "it is not a host name or an address"}
+	case port == 0:
+		return Decision{Reason: "0 is not a port"}
+	case p.Mode != spec.Allowlist && p.Mode != spec.Open:
+		return Decision{Reason: "the egress mode is none"}
+	}
+	var best *Rule
+	for _, rule := range p.Rules {
+		if rule.Rule.Matches(host, port) && (best == nil || rule.reach() >= best.reach()) {
+			best = &rule
+		}
+	}
+	if best != nil {
+		return Decision{Allowed: true, Rule: best, Reason: "allowed by " + best.String()}
+	}
+	if p.Mode == spec.Open {
+		if address, ok := (spec.Rule{Host: host}).Address(); ok && reachOf(address) != public {
+			return Decision{Reason: "the egress mode open covers public addresses only"}
+		}
+		return Decision{Allowed: true, Reason: "allowed by the egress mode open"}
+	}
+	if ports := p.Ports(host); len(ports) > 0 {
+		return Decision{Reason: fmt.Sprintf("no rule allows this port, only %v", ports)}
+	}
+	return Decision{Reason: "no rule allows it"}
+}
+
+// Ports lists, in order, the ports on which a sandbox's relay should listen for
+// host. The mode open allows every port, and lists the usual ones.
+func (p Policy) Ports(host string) []uint16 {
+	host, err := spec.ParseHost(host)
+	if err != nil || p.Mode != spec.Allowlist && p.Mode != spec.Open {
+		return nil
+	}
+	var ports []uint16
+	if p.Mode == spec.Open {
+		ports = []uint16{22, 80, 443}
+	}
+	for _, rule := range p.Rules {
+		if rule.Rule.MatchesHost(host) {
+			ports = append(ports, rule.Rule.Ports()...)
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+// Warnings tells of rules that admit more than they seem to.
+func (p Policy) Warnings() []string {
+	var warnings []string
+	for _, rule := range p.Rules {
+		if p.Mode == spec.Allowlist && rule.Rule.SharedStorage() {
+			warnings = append(warnings, fmt.Sprintf("%s is shared storage: the sandbox can reach anyone's bucket there", rule))
+		}
+	}
+	return warnings
+}
+
+func hostPort(host string, port uint16) string {
+	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}

@@ -1,0 +1,162 @@
+package spec
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// maxProblems bounds what is reported of a file that is not a spec at all.
+const maxProblems = 100
+
+// parse decodes data into the struct behind out, as far as it can.
+func parse(filename string, data []byte, out any) Problems {
+	root, problem := load(data)
+	if problem != nil {
+		problem.File = filename
+		return Problems{*problem}
+	}
+	doc := &document{}
+	_, doc.nullDeletes = out.(*Environment)
+	place{doc: doc, node: root}.decode(reflect.ValueOf(out).Elem(), field{})
+
+	problems := doc.problems
+	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
+	if more := len(problems) - maxProblems; more > 0 {
+		problems = append(problems[:maxProblems], Problem{Message: fmt.Sprintf("and %d more problems", more)})
+	}
+	for i := range problems {
+		problems[i].File = filename
+	}
+	return problems
+}
+
+// load returns the file's one document. That of an empty file is an empty map.
+func load(data []byte) (*yaml.Node, *Problem) {
+	if len(data) > MaxFileSize {
+		return nil, &Problem{
+			Message:    fmt.Sprintf("the file is over the limit of %d KiB", MaxFileSize>>10),
+			Suggestion: "Move long scripts into files of their own, and call those.",
+		}
+	}
+	loader, err := yaml.NewLoader(bytes.NewReader(data))
+	var root *yaml.Node
+	for err == nil {
+		var doc yaml.Node
+		if err = loader.Load(&doc); err != nil || len(doc.Content) == 0 || isNull(doc.Content[0]) {
+			continue
+		}
+		if root != nil {
+			return nil, &Problem{Line: doc.Line, Column: doc.Column, Message: "a second document starts here", Suggestion: "Remove the --- line, or split the file."}
+		}
+		root = doc.Content[0]
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, syntaxProblem(err, data)
+	}
+	return cmp.Or(root, &yaml.Node{Kind: yaml.MappingNode, Line: 1, Column: 1}), nil
+}
+
+func syntaxProblem(err error, data []byte) *Problem {
+	cause, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return &Problem{Message: "not valid YAML: " + quote(err.Error())}
+	}
+	p := &Problem{
+		Line:       cause.Mark.Line,
+		Column:     cause.Mark.Column,
+		Message:    "not valid YAML: " + strings.Trim(quote(cause.Message), `"`),
+		Suggestion: `Check the indentation. Put a value in quotes if it holds ": " or starts with one of * & ! [ { @ % or a quote.`,
+	}
+	if start := cause.ContextMark.Line; start > 0 && start != p.Line {
+		p.Message += fmt.Sprintf(" (%s that starts on line %d)", cause.ContextMsg, start)
+	}
+	lines := bytes.Split(data, []byte("\n"))
+	switch {
+	case cause.Stage == yaml.ReaderStage:
+		p.Suggestion = "Save the file as UTF-8 text."
+	case p.Line > 0 && p.Line <= len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[p.Line-1], " "), []byte("\t")):
+		p.Suggestion = "Indent with spaces, not tabs."
+	}
+	return p
+}
+
+// document is the state of one file's decoding.
+type document struct {
+	problems Problems
+	// nullDeletes says that a map's entry may be null, which is how a spec drops
+	// one that it would inherit.
+	nullDeletes bool
+}
+
+// place is a value in a file, and its path for messages: terminals[0].name.
+type place struct {
+	doc  *document
+	node *yaml.Node
+	path string
+}
+
+// reportf records a problem here. The caller quotes any text from the file.
+func (p place) reportf(suggestion, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if p.path != "" {
+		message = p.path + ": " + message
+	}
+	p.doc.problems = append(p.doc.problems, Problem{Line: p.node.Line, Column: p.node.Column, Message: message, Suggestion: suggestion})
+}
+
+// under is the place of node, which is p's key or value of that name.
+func (p place) under(name string, node *yaml.Node) place {
+	if !plainKey.MatchString(name) {
+		name = quote(name)
+	}
+	if p.path != "" {
+		name = p.path + "." + name
+	}
+	return place{p.doc, node, name}
+}
+
+func (p place) item(i int) place {
+	return place{p.doc, p.node.Content[i], fmt.Sprintf("%s[%d]", p.path, i)}
+}
+
+// in follows keys and list indexes as far as the file has them.
+func (p place) in(steps ...any) place {
+	for _, step := range steps {
+		switch step := step.(type) {
+		case string:
+			p = p.under(step, cmp.Or(child(p.node, step), p.node))
+		case int:
+			p = p.item(step)
+		}
+	}
+	return p
+}
+
+// has says whether the file gives key a value here, right or wrong.
+func (p place) has(key string) bool {
+	value := child(p.node, key)
+	return value != nil && !isNull(value)
+}
+
+func child(node *yaml.Node, key string) *yaml.Node {
+	if node.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(node.Content, 2) {
+			if pair[0].Value == key {
+				return pair[1]
+			}
+		}
+	}
+	return nil
+}
+
+func isNull(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.Style == 0 && node.Anchor == "" && node.ShortTag() == "!!null"
+}

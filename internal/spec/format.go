@@ -1,0 +1,129 @@
+package spec
+
+import (
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/hangar/hangar/internal/fault"
+)
+
+// formats are the checks on text that a tag can name. An error's hint becomes
+// the problem's suggestion.
+var formats = map[string]func(string) error{
+	"name":     matching(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}$`, "a name", "Use up to 63 letters, digits, dots, - and _, as in dev-server."),
+	"label":    matching(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`, "a host name", "Use up to 63 small letters, digits and -, starting with a letter."),
+	"setting":  matching(`^[A-Za-z_][A-Za-z0-9_.-]*$`, "a variable's name", `Write NAME: value, with letters, digits, dots, - and _ in the name.`),
+	"package":  matching(`^[A-Za-z0-9][A-Za-z0-9_.+:~=/@*-]*$`, "a package or a version", "Give each entry one name or version, with no spaces."),
+	"image":    checkImage,
+	"base":     checkBase,
+	"variable": checkVariable,
+	"line":     checkLine,
+	"path":     checkPath,
+	"glob":     checkGlob,
+	"compose":  checkCompose,
+	"absolute": checkAbsolute,
+	"preset":   checkPreset,
+}
+
+// pattern is a regular expression that costs a program nothing until it is used.
+type pattern func() *regexp.Regexp
+
+func lazy(expression string) pattern {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+func (p pattern) MatchString(text string) bool { return p().MatchString(text) }
+
+var (
+	plainKey          = lazy(`^[A-Za-z0-9_-]{1,64}$`)
+	checkImage        = matching(`^[A-Za-z0-9\[][\w.:\[\]-]*(/[\w.-]+)*(:[\w.-]+)?(@\w+:[0-9a-f]+)?$`, "an image", "Write it as docker pull takes it, such as postgres:17.")
+	checkVariableName = matching(`^[A-Za-z_][A-Za-z0-9_]*$`, "a variable's name", "Write NAME: value, with letters, digits and _ in the name.")
+)
+
+func matching(expression, what, hint string) func(string) error {
+	p := lazy(expression)
+	return func(text string) error {
+		if p.MatchString(text) {
+			return nil
+		}
+		return fault.Invalid.Errorf("%s is not %s", quote(text), what).Hint("%s", hint)
+	}
+}
+
+func checkBase(text string) error {
+	if file, ok := strings.CutPrefix(text, "oci:"); ok && file != "" {
+		return checkLine(file)
+	}
+	return checkImage(text)
+}
+
+func checkLine(text string) error {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return fault.Invalid.Errorf("%s holds a control character", quote(text)).Hint("Write it on one line.")
+	}
+	return nil
+}
+
+// checkPath admits a path that stays in the checkout, as far as its text shows.
+func checkPath(text string) error {
+	switch {
+	case !filepath.IsLocal(text) || text == "~" || strings.HasPrefix(text, "~/"):
+		return fault.Invalid.Errorf("%s is not inside the checkout", quote(text)).Hint("Write a path from the top of the repo, such as apps/web.")
+	case strings.Contains(text, `\`):
+		return fault.Invalid.Errorf("%s holds a backslash", quote(text)).Hint("Separate folders with /.")
+	}
+	return checkLine(text)
+}
+
+func checkGlob(text string) error {
+	if !doublestar.ValidatePattern(text) {
+		return fault.Invalid.Errorf("%s is not a valid pattern", quote(text)).Hint("Close each [ and {.")
+	}
+	return checkPath(text)
+}
+
+// checkCompose catches `db: postgres:17`, where a bare value means a Compose file.
+func checkCompose(text string) error {
+	if !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(text)) {
+		return fault.Invalid.Errorf("%s is not a Compose file", quote(text)).Hint("Name a .yaml file. For an image, write {image: %s}.", quote(text))
+	}
+	return checkPath(text)
+}
+
+func checkAbsolute(text string) error {
+	if !path.IsAbs(text) || path.Clean(text) == "/" || strings.Contains(text, ":") {
+		return fault.Invalid.Errorf("%s is not a path in the service", quote(text)).Hint("Write one absolute path, such as /data.")
+	}
+	return checkLine(text)
+}
+
+// owned lists the variables that hangar or a harness sets. Case is ignored, and
+// a name that ends in _ is a prefix.
+var owned = []struct{ reason, names string }{
+	{"hangar keeps this name for itself", "HANGAR_"},
+	{"hangar sets this for the sandbox's user", "HOME USER LOGNAME"},
+	{"hangar sets the proxy variables", "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY"},
+	{"hangar sets which certificates are trusted", "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT"},
+	{"an agent's harness reads this", "ANTHROPIC_ CLAUDE_CODE_ CLAUDE_CONFIG_DIR CODEX_ OPENAI_API_KEY OPENAI_BASE_URL GEMINI_API_KEY PI_CODING_AGENT_DIR"},
+	{"hangar provides git's credentials", "GH_TOKEN GITHUB_TOKEN GIT_ASKPASS"},
+}
+
+func checkVariable(name string) error {
+	upper := strings.ToUpper(name)
+	for _, group := range owned {
+		for taken := range strings.FieldsSeq(group.names) {
+			if upper == taken || strings.HasSuffix(taken, "_") && strings.HasPrefix(upper, taken) {
+				return fault.Invalid.Errorf("cannot be set, since %s", group.reason).
+					Hint("Remove it. If one command needs it, write NAME=value before that command.")
+			}
+		}
+	}
+	return checkVariableName(name)
+}

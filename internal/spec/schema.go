@@ -1,0 +1,94 @@
+package spec
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+)
+
+type schema = map[string]any
+
+// Schema returns the JSON Schema of a kind of file, for editors. It has the
+// fields, types and ranges; the parser checks more.
+func Schema(kind Kind) ([]byte, error) {
+	t := reflect.TypeFor[RepoFile]()
+	if kind == KindEnvironment {
+		t = reflect.TypeFor[Environment]()
+	}
+	root := schemas{nullDeletes: kind == KindEnvironment}.of(t, field{})
+	root["$schema"] = "http://json-schema.org/draft-07/schema#"
+	root["title"] = "hangar " + kind
+	text, err := json.MarshalIndent(root, "", "  ")
+	return append(text, '\n'), err
+}
+
+// schemas mirrors the decoder.
+type schemas struct{ nullDeletes bool }
+
+func (s schemas) of(t reflect.Type, f field) schema {
+	switch {
+	case isOptional(t):
+		return s.of(t.Field(0).Type, f)
+	case parsesText(t):
+		return schema{"type": "string"}
+	case t.Kind() == reflect.Struct:
+		return s.ofStruct(t)
+	case t.Kind() == reflect.Slice:
+		list := schema{"type": "array", "items": s.of(t.Elem(), f)}
+		if f.words {
+			list["type"] = []string{"array", "string"}
+		}
+		return limited(list, "maxItems", f)
+	case t.Kind() == reflect.Map:
+		value := s.of(t.Elem(), f)
+		if s.nullDeletes {
+			value = schema{"anyOf": []schema{value, {"type": "null"}}}
+		}
+		return limited(schema{"type": "object", "additionalProperties": value}, "maxProperties", f)
+	case t.Kind() == reflect.Interface:
+		return schema{}
+	case f.oneOf != nil:
+		return schema{"enum": f.oneOf}
+	case f.format == "preset":
+		return schema{"enum": presetNames()}
+	case t.Kind() == reflect.String:
+		// An editor takes `true` and `1.10` for other types; hangar takes them as typed.
+		return schema{"type": []string{"string", "number", "boolean"}}
+	case t.Kind() == reflect.Bool:
+		return schema{"type": "boolean"}
+	case t.Kind() == reflect.Float64:
+		return schema{"type": []string{"number", "string"}, "pattern": `^[0-9.]+$`, "minimum": f.min, "maximum": f.max}
+	default:
+		return schema{"type": []string{"integer", "string"}, "pattern": `^[0-9]+$`, "minimum": f.min, "maximum": f.max}
+	}
+}
+
+func (s schemas) ofStruct(t reflect.Type) schema {
+	fields := structFields(t)
+	properties := schema{}
+	object := schema{"type": "object", "properties": properties, "additionalProperties": false}
+	var required []string
+	for _, f := range fields {
+		property := s.of(f.typ, f)
+		property["description"] = cmp.Or(f.doc, "Accepted, but nothing acts on it yet.")
+		properties[f.name] = property
+		if f.alias != "" {
+			properties[f.alias] = property
+		}
+		if f.required {
+			required = append(required, f.name)
+			object["required"] = required
+		}
+	}
+	if f, ok := shortField(fields); ok {
+		return schema{"anyOf": []schema{object, s.of(f.typ, f)}}
+	}
+	return object
+}
+
+func limited(s schema, keyword string, f field) schema {
+	if f.most > 0 {
+		s[keyword] = f.most
+	}
+	return s
+}

@@ -1,0 +1,131 @@
+package spec
+
+import (
+	"encoding"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// field is a struct field as its tags describe it: json has its name, doc its
+// description, and spec the options below. What is said of text or a number
+// also holds for those in a list or a map.
+type field struct {
+	name  string
+	doc   string
+	index []int
+	typ   reflect.Type
+
+	alias    string   // alias=NAME: another name for it
+	required bool     // required: must be there, and not blank
+	admin    bool     // admin: only an admin may write it
+	short    bool     // short: a bare value in place of the struct is this field
+	words    bool     // words: a list that may be written as plain words
+	most     int      // most=N: the most entries in a list or a map
+	min, max float64  // min=N,max=N: a number's range; every number has one
+	oneOf    []string // oneof=A|B: the texts allowed
+	format   string   // is=FORMAT: what text must be, from formats
+	key      string   // key=FORMAT: what a map's keys must be
+}
+
+// checker is a struct with rules that span its fields. It is called after they
+// are decoded, with those that were wrong left at zero.
+type checker interface{ check(at place) }
+
+// refuser is a struct that can say why it does not have a field.
+type refuser interface {
+	refuse(key string) (message, suggestion string)
+}
+
+func fieldsOf[T any]() []field { return structFields(reflect.TypeFor[T]()) }
+
+// structFields lists t's fields in order, those of embedded structs included.
+func structFields(t reflect.Type) []field {
+	var fields []field
+	for _, sf := range reflect.VisibleFields(t) {
+		if !sf.Anonymous && sf.IsExported() {
+			fields = append(fields, readTags(sf))
+		}
+	}
+	return fields
+}
+
+// readTags panics on a tag that makes no sense, which the schemas' test then shows.
+func readTags(sf reflect.StructField) field {
+	f := field{doc: sf.Tag.Get("doc"), index: sf.Index, typ: sf.Type}
+	f.name, _, _ = strings.Cut(sf.Tag.Get("json"), ",")
+	for option := range strings.SplitSeq(sf.Tag.Get("spec"), ",") {
+		var err error
+		name, value, _ := strings.Cut(option, "=")
+		known := true
+		switch name {
+		case "":
+		case "alias":
+			f.alias = value
+		case "required":
+			f.required = true
+		case "admin":
+			f.admin = true
+		case "short":
+			f.short = true
+		case "words":
+			f.words = true
+		case "most":
+			f.most, err = strconv.Atoi(value)
+		case "min":
+			f.min, err = strconv.ParseFloat(value, 64)
+		case "max":
+			f.max, err = strconv.ParseFloat(value, 64)
+		case "oneof":
+			f.oneOf = strings.Split(value, "|")
+		case "is":
+			f.format, known = value, formats[value] != nil
+		case "key":
+			f.key, known = value, formats[value] != nil
+		default:
+			known = false
+		}
+		if !known || err != nil {
+			panic("spec: bad option " + option + " on " + sf.Name)
+		}
+	}
+	return f
+}
+
+func findField(fields []field, name string) (field, bool) {
+	return firstField(fields, func(f field) bool { return name != "" && (f.name == name || f.alias == name) })
+}
+
+func shortField(fields []field) (field, bool) {
+	return firstField(fields, func(f field) bool { return f.short })
+}
+
+func firstField(fields []field, wanted func(field) bool) (field, bool) {
+	if i := slices.IndexFunc(fields, wanted); i >= 0 {
+		return fields[i], true
+	}
+	return field{}, false
+}
+
+func fieldNames(fields []field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.name
+	}
+	return names
+}
+
+// setFields names the wanted fields that are set in the struct behind pointer.
+func setFields(pointer any, wanted func(field) bool) []string {
+	v := reflect.ValueOf(pointer).Elem()
+	return fieldNames(slices.DeleteFunc(structFields(v.Type()), func(f field) bool {
+		return !wanted(f) || v.FieldByIndex(f.index).IsZero()
+	}))
+}
+
+func isOptional(t reflect.Type) bool { return t.Implements(reflect.TypeFor[optional]()) }
+
+func parsesText(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
