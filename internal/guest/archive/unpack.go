@@ -1,0 +1,162 @@
+// Package archive packs and unpacks tar streams, so that an image needs no tar.
+package archive
+
+import (
+	"archive/tar"
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+const bufferSize = 256 << 10
+
+// Unpack writes a tar stream into dir, which it creates. It keeps modes, times
+// and links, replaces files that are there, and writes nothing outside dir.
+func Unpack(stream io.Reader, dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	u := unpacker{root: dir, folders: map[string]bool{".": true}, buffer: make([]byte, bufferSize)}
+	input := bufio.NewReaderSize(stream, bufferSize)
+	entries := tar.NewReader(input)
+	for {
+		header, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return fmt.Errorf("read the archive: %w", err)
+		}
+		if err := u.add(header, entries); err != nil {
+			return fmt.Errorf("%s: %w", header.Name, err)
+		}
+	}
+	// Filling a folder changes its time, and its mode may forbid it.
+	for _, header := range slices.Backward(u.unfinished) {
+		if name := filepath.Clean(header.Name); u.folders[name] {
+			path := filepath.Join(dir, name)
+			if err := errors.Join(setTime(path, header), unix.Chmod(path, mode(header))); err != nil {
+				return fmt.Errorf("%s: %w", header.Name, err)
+			}
+		}
+	}
+	// The sender may still be writing padding.
+	_, err := io.Copy(io.Discard, input)
+	return err
+}
+
+// unpacker makes system calls directly, and few: in gVisor each one counts.
+type unpacker struct {
+	root       string
+	folders    map[string]bool // known to be folders, and not links to one
+	unfinished []*tar.Header   // of folders
+	buffer     []byte
+}
+
+func (u *unpacker) add(header *tar.Header, content io.Reader) error {
+	if header.Typeflag == tar.TypeXGlobalHeader {
+		return nil
+	}
+	path, err := u.place(header.Name)
+	if err != nil {
+		return err
+	}
+	name := filepath.Clean(header.Name)
+	if header.Typeflag == tar.TypeDir {
+		u.unfinished = append(u.unfinished, header)
+		return u.makeFolder(name)
+	}
+	if name == "." {
+		return errors.New("it is not a folder")
+	}
+	var create func() error
+	switch header.Typeflag {
+	case tar.TypeReg, tar.TypeGNUSparse:
+		create = func() error { return u.writeFile(path, header, content) }
+	case tar.TypeSymlink:
+		create = func() error { return unix.Symlink(header.Linkname, path) }
+	case tar.TypeLink:
+		target, err := u.place(header.Linkname)
+		if err != nil {
+			return err
+		}
+		create = func() error { return unix.Link(target, path) }
+	default:
+		return errors.New("only files, folders and links can be unpacked")
+	}
+	if err = create(); errors.Is(err, fs.ErrExist) {
+		delete(u.folders, name)
+		if err = os.Remove(path); err == nil {
+			err = create()
+		}
+	}
+	if err != nil || header.Typeflag == tar.TypeLink {
+		return err
+	}
+	return setTime(path, header)
+}
+
+// place returns where name goes, once the folders above it are there.
+func (u *unpacker) place(name string) (string, error) {
+	if !filepath.IsLocal(name) {
+		return "", errors.New("it leads out of the folder")
+	}
+	return filepath.Join(u.root, name), u.makeFolder(filepath.Dir(filepath.Clean(name)))
+}
+
+func (u *unpacker) makeFolder(name string) error {
+	if u.folders[name] {
+		return nil
+	}
+	if err := u.makeFolder(filepath.Dir(name)); err != nil {
+		return err
+	}
+	path := filepath.Join(u.root, name)
+	if err := unix.Mkdir(path, 0o755); errors.Is(err, fs.ErrExist) {
+		if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+			return fmt.Errorf("%s is there already, and is not a folder", name)
+		}
+	} else if err != nil {
+		return err
+	}
+	u.folders[name] = true
+	return nil
+}
+
+func (u *unpacker) writeFile(path string, header *tar.Header, content io.Reader) error {
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = io.CopyBuffer(descriptor(fd), content, u.buffer); err == nil {
+		err = unix.Fchmod(fd, mode(header))
+	}
+	return errors.Join(err, unix.Close(fd))
+}
+
+// descriptor writes to a file without the set-up that an os.File costs.
+type descriptor int
+
+func (d descriptor) Write(p []byte) (written int, err error) {
+	for written < len(p) {
+		n, err := unix.Write(int(d), p[written:])
+		if err != nil {
+			return written, err
+		}
+		written += n
+	}
+	return written, nil
+}
+
+func mode(header *tar.Header) uint32 { return uint32(header.Mode) & 0o7777 }
+
+func setTime(path string, header *tar.Header) error {
+	at := unix.Timespec{Sec: header.ModTime.Unix(), Nsec: int64(header.ModTime.Nanosecond())}
+	return unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW)
+}

@@ -1,0 +1,55 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hangar/hangar/internal/guest/loopback"
+	"github.com/hangar/hangar/internal/guest/process"
+	"github.com/hangar/hangar/internal/link"
+)
+
+func (a *Agent) exec(ctx context.Context, command link.Command, accept func(link.None) *link.Stream) error {
+	if len(command.Args) > 0 && command.Script != "" {
+		return errors.New("a command has arguments or a script, not both")
+	}
+	stream := accept(link.None{})
+	var exit link.Exit
+	p, err := a.shell.Start(command, process.Streams{Stdin: stream, Stdout: stream, Stderr: stream.Stderr()})
+	if err != nil {
+		newline := "\n"
+		if command.TTY != nil {
+			newline = "\r\n" // the caller's terminal is raw
+		}
+		fmt.Fprint(stream.Stderr(), "hangar: ", err, newline)
+		exit.Code = process.FailureCode(err)
+	} else {
+		go obey(p, stream.Notices())
+		exit = p.Wait(ctx)
+	}
+	return stream.Notify(link.Notice{Exit: &exit})
+}
+
+func obey(p *process.Process, notices <-chan link.Notice) {
+	for notice := range notices {
+		if signal := unix.SignalNum("SIG" + notice.Signal); signal != 0 {
+			p.Signal(signal)
+		}
+		if notice.Resize != nil {
+			p.Resize(*notice.Resize)
+		}
+	}
+}
+
+func dial(ctx context.Context, to link.Port, accept func(link.None) *link.Stream) error {
+	conn, err := loopback.Dial(ctx, to.Port)
+	if err != nil {
+		return err
+	}
+	// Not ctx, which ends with the call while the last bytes may still be on their way.
+	link.Splice(context.WithoutCancel(ctx), accept(link.None{}), conn)
+	return nil
+}

@@ -1,0 +1,97 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/signal"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sys/unix"
+
+	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/process"
+	"github.com/hangar/hangar/internal/link"
+)
+
+// runInit is the sandbox's first process. It returns only if it cannot start.
+func runInit(args []string) error {
+	flags := flag.NewFlagSet("init", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	socket, keyText := flags.String("dial", "", ""), flags.String("key", "", "")
+	if flags.Parse(args) != nil || flags.NArg() > 0 || *socket == "" {
+		return usageError("init --dial SOCKET --key PUBLIC_KEY")
+	}
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(*keyText))
+	if err != nil {
+		return fmt.Errorf("--key: %w", err)
+	}
+	if err := becomeInit(); err != nil {
+		return err
+	}
+	options := Options{Key: key, User: account.Account{Name: link.User, Home: link.Home, ID: os.Getuid()}}
+	if os.Getuid() == 0 {
+		options.User.ID, options.SetHostname = link.UID, setHostname
+	}
+	agent, err := New(options)
+	if err != nil {
+		return err
+	}
+	agent.KeepLinked(context.Background(), *socket)
+	return nil
+}
+
+// becomeInit shields this process from the workload, and gives children a clean start.
+func becomeInit() error {
+	// Caught and dropped, not ignored: children would inherit being ignored.
+	dropped := make(chan os.Signal, 1)
+	for sig := syscall.SIGHUP; sig <= 64; sig++ {
+		if sig != syscall.SIGURG && sig != syscall.SIGCHLD { // the runtime's and the reaper's
+			signal.Notify(dropped, sig)
+		}
+	}
+	process.ReapOrphans()
+	syscall.Umask(0o022)
+	// Kernels before 5.11 lack this, and a runtime passes on no descriptor unasked.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	// Where the workload has our uid, this keeps it out of our memory and descriptors.
+	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+var hostnamePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
+
+// setHostname renames the machine, and makes the name resolve.
+func setHostname(name string) error {
+	if !hostnamePattern.MatchString(name) {
+		return fmt.Errorf("%q is not a host name", name)
+	}
+	hosts, err := os.ReadFile("/etc/hosts")
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if named := withHostname(string(hosts), name); named != string(hosts) {
+		if err := os.WriteFile("/etc/hosts", []byte(named), 0o644); err != nil {
+			return err
+		}
+	}
+	return unix.Sethostname([]byte(name))
+}
+
+// withHostname returns a hosts file in which name replaces any earlier name of the sandbox.
+func withHostname(hosts, name string) string {
+	const label = " # this sandbox"
+	var kept strings.Builder
+	for line := range strings.Lines(hosts) {
+		if line = strings.TrimSuffix(line, "\n"); !strings.HasSuffix(line, label) {
+			kept.WriteString(line + "\n")
+		}
+	}
+	return kept.String() + "127.0.0.1\t" + name + label + "\n"
+}

@@ -1,0 +1,91 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/pkg/sftp"
+
+	"github.com/hangar/hangar/internal/guest/archive"
+)
+
+const help = `hangar-agent runs this sandbox.
+
+Usage:
+  hangar-agent svc COMMAND    see and control supervised processes; try "svc help"
+
+Used by hangar itself:
+  hangar-agent init --dial SOCKET --key KEY    be the sandbox's first process
+  hangar-agent sftp                            serve SFTP on standard input and output
+  hangar-agent tar -x DIR                      unpack standard input into DIR
+  hangar-agent tar -c DIR [--exclude NAME]...  pack DIR to standard output
+`
+
+// usageError is the way a command should have been typed.
+type usageError string
+
+func (e usageError) Error() string { return "usage: hangar-agent " + string(e) }
+
+// Main runs hangar-agent with the arguments after its name, and returns its exit status.
+func Main(args []string) int {
+	if len(args) == 0 {
+		fmt.Fprint(os.Stderr, help)
+		return 2
+	}
+	var err error
+	switch command, args := args[0], args[1:]; command {
+	case "init":
+		err = runInit(args)
+	case "sftp":
+		err = runSFTP(args)
+	case "tar":
+		err = runTar(args)
+	case "help", "-h", "--help":
+		fmt.Print(help)
+	default:
+		fmt.Fprintf(os.Stderr, "hangar-agent: there is no command %q\n\n%s", command, help)
+		return 2
+	}
+	if _, misused := errors.AsType[usageError](err); misused {
+		fmt.Fprintln(os.Stderr, err)
+		return 2
+	} else if err != nil {
+		fmt.Fprintf(os.Stderr, "hangar-agent %s: %v\n", args[0], err)
+		return 1
+	}
+	return 0
+}
+
+func runSFTP(args []string) error {
+	if len(args) > 0 {
+		return usageError("sftp")
+	}
+	server, err := sftp.NewServer(struct {
+		io.Reader
+		io.WriteCloser
+	}{os.Stdin, os.Stdout})
+	if err != nil {
+		return err
+	}
+	return server.Serve()
+}
+
+func runTar(args []string) error {
+	const usage = usageError("tar -x DIR | tar -c DIR [--exclude NAME]...")
+	if len(args) == 2 && args[0] == "-x" {
+		return archive.Unpack(os.Stdin, args[1])
+	}
+	if len(args) < 2 || args[0] != "-c" || args[1] == "" {
+		return usage
+	}
+	var exclude []string
+	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
+		if len(rest) < 2 || rest[0] != "--exclude" {
+			return usage
+		}
+		exclude = append(exclude, rest[1])
+	}
+	return archive.Pack(os.Stdout, args[1], exclude)
+}

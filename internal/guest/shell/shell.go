@@ -1,0 +1,112 @@
+// Package shell gives commands what a login would, without running a login
+// shell for each: the sandbox's variables, those of ~/.profile, a folder to
+// start in, and an interpreter for scripts.
+package shell
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/process"
+	"github.com/hangar/hangar/internal/link"
+)
+
+const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// Shell starts commands for one user. It is safe for concurrent use.
+type Shell struct {
+	user           account.Account
+	profileTimeout time.Duration
+
+	mu      sync.Mutex // guards the rest, and is held while ~/.profile runs
+	dir     string
+	env     []string
+	profile profile
+}
+
+// New returns a shell that works in the user's home until it is configured.
+// ~/.profile gets profileTimeout to finish.
+func New(user account.Account, profileTimeout time.Duration) *Shell {
+	s := &Shell{user: user, profileTimeout: profileTimeout}
+	s.Configure("", nil)
+	return s
+}
+
+// Configure sets the folder and the variables of later commands.
+func (s *Shell) Configure(dir string, env []string) {
+	home := s.user.Home
+	defaults := []string{
+		"HOME=" + home, "USER=" + s.user.Name, "LOGNAME=" + s.user.Name, "SHELL=" + interpreter(),
+		"PATH=" + strings.Join([]string{home + "/.local/bin", home + "/go/bin", systemPath, filepath.Dir(link.AgentPath)}, ":"),
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dir, s.env, s.profile = cmp.Or(dir, home), merge(defaults, env), profile{}
+}
+
+// Start starts a command. The caller must call Wait on the process.
+func (s *Shell) Start(command link.Command, streams process.Streams) (*process.Process, error) {
+	s.mu.Lock()
+	dir := s.dir
+	env, problem := s.withProfile()
+	s.mu.Unlock()
+	// Where output may be data, nothing is added to it.
+	if forPeople := command.TTY != nil || streams.Stderr == nil; forPeople && problem != nil && streams.Stdout != nil {
+		fmt.Fprintf(streams.Stdout, "[hangar] ~/.profile is ignored until it changes: %v\r\n", problem)
+	}
+
+	if filepath.IsAbs(command.Dir) {
+		dir = ""
+	}
+	dir = filepath.Join(dir, command.Dir)
+	var terminal []string
+	if command.TTY != nil {
+		terminal = []string{"TERM=xterm-256color"}
+	}
+	env = merge(terminal, env, []string{"PWD=" + dir}, command.Env)
+
+	args := command.Args
+	switch {
+	case len(args) > 0:
+	case command.Script != "":
+		args = []string{interpreter(), "-e", "-c", command.Script}
+	default:
+		args = []string{cmp.Or(process.Getenv(env, "SHELL"), interpreter())}
+	}
+	return process.Start(s.user, process.Spec{
+		Args: args, Dir: dir, Env: env, TTY: command.TTY, Timeout: command.Timeout, Streams: streams,
+	})
+}
+
+// interpreter is bash where the image has it.
+func interpreter() string {
+	for _, path := range []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"} {
+		if _, err := os.Lstat(path); err == nil {
+			return path
+		}
+	}
+	return "/bin/sh"
+}
+
+// merge joins lists of NAME=value, keeping the last value of each name.
+func merge(lists ...[]string) []string {
+	var merged []string
+	position := map[string]int{}
+	for _, entry := range slices.Concat(lists...) {
+		name, _, _ := strings.Cut(entry, "=")
+		if i, seen := position[name]; seen {
+			merged[i] = entry
+		} else {
+			position[name] = len(merged)
+			merged = append(merged, entry)
+		}
+	}
+	return merged
+}
