@@ -147,7 +147,8 @@ func (p Policy) Decide(host string, port uint16) Decision {
 }
 
 // Ports lists, in order, the ports on which a sandbox's relay should listen for
-// host. The mode open allows every port, and lists the usual ones.
+// host. The mode open allows every port, and lists the usual ones and those
+// that any rule names.
 func (p Policy) Ports(host string) []uint16 {
 	host, err := spec.ParseHost(host)
 	if err != nil || p.Mode != spec.Allowlist && p.Mode != spec.Open {
@@ -158,7 +159,7 @@ func (p Policy) Ports(host string) []uint16 {
 		ports = []uint16{22, 80, 443}
 	}
 	for _, rule := range p.Rules {
-		if rule.Rule.MatchesHost(host) {
+		if p.Mode == spec.Open || rule.Rule.MatchesHost(host) {
 			ports = append(ports, rule.Rule.Ports()...)
 		}
 	}

@@ -1,0 +1,201 @@
+// Package egress decides what a sandbox may reach, and connects it. A sandbox
+// has no network of its own, so all that leaves it is a call on its link.
+//
+// A connection passes three checks: its host and port against the [Policy], the
+// address that is then dialled against the trust that the rule has, and the name
+// in its TLS hello or HTTP requests against the rule.
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/spec"
+)
+
+// linger is how long a host has to take what a sandbox sent before it hung up.
+const linger = time.Minute
+
+// Resolver is the part of [net.Resolver] that a gate uses.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
+// Dialer is the part of [net.Dialer] that a gate uses.
+type Dialer interface {
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Options are a gate's view of the network. The zero value is the real one.
+type Options struct {
+	Resolver Resolver
+	// Dialer is given checked addresses only, and the proxy's host.
+	Dialer Dialer
+	// Proxy is as in [http.Transport], but nil means [http.ProxyFromEnvironment].
+	Proxy func(*http.Request) (*url.URL, error)
+	// Listeners returns hangar's own listeners, which no rule opens.
+	Listeners func() []netip.AddrPort
+}
+
+// Gate makes the connections of every sandbox, and the server's own for others.
+type Gate struct{ options Options }
+
+// New returns a gate.
+func New(options Options) *Gate {
+	if options.Resolver == nil {
+		options.Resolver = net.DefaultResolver
+	}
+	if options.Dialer == nil {
+		options.Dialer = &net.Dialer{}
+	}
+	if options.Proxy == nil {
+		options.Proxy = http.ProxyFromEnvironment
+	}
+	if options.Listeners == nil {
+		options.Listeners = func() []netip.AddrPort { return nil }
+	}
+	return &Gate{options}
+}
+
+// InvalidHost is the Host of a refusal of something that is no name or address.
+const InvalidHost = "(invalid host)"
+
+// Refusal is a look-up or a connection that was not allowed. Its text is
+// bounded and safe to show.
+type Refusal struct {
+	Host   string `json:"host"`
+	Port   uint16 `json:"port,omitempty"` // 0 for a look-up
+	Reason string `json:"reason"`
+}
+
+// Destination is host:port, or the host alone for a look-up.
+func (r Refusal) Destination() string {
+	if r.Port == 0 {
+		return r.Host
+	}
+	return hostPort(r.Host, r.Port)
+}
+
+// String gives the destination and the reason.
+func (r Refusal) String() string { return r.Destination() + ": " + r.Reason }
+
+func newRefusal(host string, port uint16, reason string) Refusal {
+	host, err := spec.ParseHost(host)
+	if err != nil {
+		host = InvalidHost
+	}
+	return Refusal{Host: host, Port: port, Reason: reason}
+}
+
+// forbidden is why an address may not be dialled, as opposed to a failure to dial it.
+type forbidden string
+
+func (f forbidden) Error() string { return string(f) }
+
+// Handle answers one sandbox's [link.Lookup] and [link.Egress] calls. policy is
+// asked anew for each. refused is called before the sandbox hears of a refusal,
+// from many goroutines and as often as the sandbox likes, so it must bound what it keeps.
+func (g *Gate) Handle(mux link.Mux, policy func() Policy, refused func(Refusal)) {
+	refuse := func(refusal Refusal) error {
+		refused(refusal)
+		return fmt.Errorf("hangar refused %s", refusal)
+	}
+	unlisted := func(p Policy, refusal Refusal) error {
+		err := refuse(refusal)
+		if p.Mode != spec.Allowlist || refusal.Host == InvalidHost {
+			return err
+		}
+		return fmt.Errorf("%w. To allow it, run outside the sandbox: hangar sb allow SANDBOX %s", err, refusal.Destination())
+	}
+
+	link.Lookup.Handle(mux, func(_ context.Context, asked link.Host) ([]uint16, error) {
+		p := policy()
+		if ports := p.Ports(asked.Host); len(ports) > 0 {
+			return ports, nil
+		}
+		return nil, unlisted(p, newRefusal(asked.Host, 0, p.Decide(asked.Host, 443).Reason))
+	})
+
+	link.Egress.HandleStream(mux, func(ctx context.Context, to link.Destination, accept func(link.None) *link.Stream) error {
+		p := policy()
+		decision := p.Decide(to.Host, to.Port)
+		if !decision.Allowed {
+			return unlisted(p, newRefusal(to.Host, to.Port, decision.Reason))
+		}
+		host, err := spec.ParseHost(to.Host)
+		if err != nil {
+			return err
+		}
+		route := route{host: host, port: to.Port, reach: decision.reach(), inspected: decision.Rule != nil}
+		if decision.Rule != nil && decision.Rule.Rule.Target.IsValid() {
+			target := decision.Rule.Rule.Target
+			route.host, route.port, route.direct = target.Addr().String(), target.Port(), true
+		}
+		conn, err := g.connect(ctx, route)
+		if reason, ok := errors.AsType[forbidden](err); ok {
+			return refuse(newRefusal(host, to.Port, string(reason)))
+		} else if err != nil {
+			return fmt.Errorf("hangar allows %s but could not connect to it: %w", hostPort(host, to.Port), err)
+		}
+
+		var outside link.Duplex = conn
+		if route.inspected {
+			outside = inspect(conn, decision.Rule.Rule, host, to.Port, refuse)
+		}
+		// ctx ends when the sandbox hangs up, which may be before its last bytes have passed.
+		defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(linger)) })()
+		link.Splice(context.WithoutCancel(ctx), accept(link.None{}), outside)
+		return nil
+	})
+}
+
+// DialPublic dials a public address only, for what the server fetches at the
+// word of a member or a repo. It goes through the server's proxy by itself, so a
+// transport that uses it sets none. A refusal has the kind [fault.Blocked].
+func (g *Gate) DialPublic(ctx context.Context, network, address string) (net.Conn, error) {
+	name, portText, err := net.SplitHostPort(address)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if err != nil || portErr != nil || network != "tcp" {
+		return nil, fault.Invalid.Errorf("cannot dial %q over %q: only a TCP host and port will do", address, network)
+	}
+	host, err := spec.ParseHost(name)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := g.connect(ctx, route{host: host, port: uint16(port), reach: public})
+	if err != nil {
+		return nil, fetchError(host, err)
+	}
+	return conn, nil
+}
+
+// ResolvePublic returns host's public addresses, at least one, for a program
+// that dials by itself. The caller must hold it to those. A refusal has the kind
+// [fault.Blocked].
+func (g *Gate) ResolvePublic(ctx context.Context, name string) ([]netip.Addr, error) {
+	host, err := spec.ParseHost(name)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := g.resolve(ctx, route{host: host, reach: public})
+	if err != nil {
+		return nil, fetchError(host, err)
+	}
+	return addresses, nil
+}
+
+func fetchError(host string, err error) error {
+	if _, ok := errors.AsType[forbidden](err); ok {
+		return fault.Blocked.Errorf("refused to fetch from %s: %w", host, err).Hint("Use a public host, or ask an admin.")
+	}
+	return fmt.Errorf("connect to %s: %w", host, err)
+}
