@@ -1,0 +1,141 @@
+// Package image turns the name of an image into a sandbox's root: it pulls the
+// image, or makes one from the host, and adds hangar's layer.
+//
+// All is kept on disk, as blobs named by their digests and small records that
+// point at manifests. A record is written only after all that it leads to, so a
+// kill leaves nothing half done, and a warm Resolve reads a few small files.
+package image
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+// Host names the root that shows the server's own /usr.
+const Host = "host"
+
+// layerVersion changes whenever the same inputs would give a different layer.
+const layerVersion = "1"
+
+// Options configure a Store.
+type Options struct {
+	// Dir holds the cache. It is made on demand.
+	Dir string
+	// Agent is the path of hangar-agent, built for Linux.
+	Agent string
+	// Mirrors maps a registry to the host, with an optional path, that is asked in its place.
+	Mirrors map[string]string
+	// ExtraCABundle is a PEM file of authorities that sandboxes and pulls also trust, or "".
+	ExtraCABundle string
+	// Path is the server's PATH.
+	Path string
+	// Dial connects to the registries of untrusted names, and refuses addresses
+	// that those may not reach. If nil, such names work only through a mirror.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Image is what a sandbox starts from.
+type Image struct {
+	Root provider.Root
+	// Env is NAME=value: the image's own variables, and what its user and the CA bundle need.
+	Env []string
+	// Pinned resolves to the same base image later, wherever a tag has moved.
+	// For the host and for files it is the name as given.
+	Pinned string
+	// Digest identifies Root.Image, hangar's layer included.
+	Digest string
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	options Options
+	cache   cache
+	mirrors map[string]string
+	extraCA []byte // PEM
+	roots   func() *x509.CertPool
+	host    string // the root of the machine's file system
+}
+
+// New checks the mirrors and reads the CA bundle. Its errors name the setting at fault.
+func New(options Options) (*Store, error) {
+	if options.Dir == "" {
+		return nil, errors.New("the image store needs a folder")
+	}
+	s := &Store{options: options, cache: cache(options.Dir), host: "/"}
+	var err error
+	if s.mirrors, err = parseMirrors(options.Mirrors); err != nil {
+		return nil, fault.Invalid.Errorf("HANGAR_REGISTRY_MIRRORS: %w", err).Hint(`Write it as {"docker.io": "mirror.example.com:5000"}.`)
+	}
+	if s.extraCA, err = readCertificates(options.ExtraCABundle); err != nil {
+		return nil, fault.Invalid.Errorf("HANGAR_EXTRA_CA_BUNDLE: %w", err).Hint("Name a file of PEM certificates. The default is SSL_CERT_FILE.")
+	}
+	s.roots = sync.OnceValue(s.loadRoots)
+	return s, nil
+}
+
+// Resolve returns the image that ref names: [Host], "oci:PATH" or a registry
+// reference. An untrusted ref, one that no admin wrote, cannot name a path, gets
+// none of the server's credentials, and is fetched through Options.Dial.
+func (s *Store) Resolve(ctx context.Context, ref string, trusted bool) (Image, error) {
+	agent, err := os.Stat(s.options.Agent)
+	if err != nil {
+		return Image{}, fault.Blocked.Errorf("hangar-agent is missing: %w", err).Hint("Put it beside hangar-server, as `make build` does.")
+	}
+	var base *stored
+	pinned := ref
+	switch path, isFile := strings.CutPrefix(ref, "oci:"); {
+	case ref == Host:
+		base, err = s.fromHost(ctx)
+	case isFile && !trusted:
+		err = fault.Blocked.Errorf("only an admin's environment may name an image by its path: %q", ref).Hint("Name an image in a registry.")
+	case isFile:
+		base, err = s.fromFile(ctx, path)
+	default:
+		base, pinned, err = s.fromRegistry(ctx, ref, trusted)
+	}
+	if err != nil {
+		return Image{}, err
+	}
+	key := fmt.Sprintln("layer", layerVersion, base.digest, stamp(agent), string(s.extraCA))
+	whole, err := s.cache.get(ctx, key, forever, func() (v1.Hash, error) { return s.addLayer(ctx, base) })
+	if err != nil {
+		return Image{}, fmt.Errorf("prepare the image %s: %w", ref, err)
+	}
+	root, err := whole.image()
+	if err != nil {
+		return Image{}, err
+	}
+	config, err := root.ConfigFile()
+	if err != nil {
+		return Image{}, err
+	}
+	return Image{
+		Root:   provider.Root{Image: root, HostUsr: ref == Host},
+		Env:    config.Config.Env,
+		Pinned: pinned,
+		Digest: whole.digest.String(),
+	}, nil
+}
+
+// Prune deletes the images that no Resolve has returned for an hour, and gives
+// the bytes freed. Sandboxes do not need them: a provider has its own copy.
+func (s *Store) Prune(context.Context) (int64, error) {
+	return s.cache.prune(time.Now().Add(-time.Hour))
+}
+
+// stamp changes when a file does, and costs no read.
+func stamp(info os.FileInfo) string {
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
+}

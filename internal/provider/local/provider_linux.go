@@ -1,0 +1,136 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+var validID = regexp.MustCompile(`^[a-z0-9]{1,40}$`)
+
+// Provider implements [provider.Provider] and [provider.Pruner].
+type Provider struct {
+	sandboxes string // a folder
+	prefix    string // of the names of this installation's sandboxes
+	roots     rootCache
+	runsc     string
+	hide      []string
+	host      host
+	log       *slog.Logger
+}
+
+// New starts nothing. What the machine lacks is for Check and Create to say.
+func New(options Options) (*Provider, error) {
+	if options.Dir == "" || options.Installation == "" {
+		return nil, errors.New("the local provider needs a folder and an installation id")
+	}
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	// What this process inherited must not live on in sandboxes. Before Linux
+	// 5.11 the call fails, and runsc still keeps it from the sandbox proper.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	sum := sha256.Sum256([]byte(options.Installation))
+	return &Provider{
+		sandboxes: filepath.Join(dir, "sandboxes"),
+		prefix:    fmt.Sprintf("hangar-%x-", sum[:6]),
+		roots:     rootCache(filepath.Join(dir, "roots")),
+		runsc:     options.Runsc,
+		hide:      append([]string{dir}, options.Hide...),
+		host:      "/",
+		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+	}, nil
+}
+
+func (p *Provider) instance(id string) (instance, bool) {
+	return instance(filepath.Join(p.sandboxes, p.prefix+id)), validID.MatchString(id)
+}
+
+// Create returns as soon as runsc is under way. If the sandbox then fails to boot, Connect says why.
+func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
+	in, ok := p.instance(spec.ID)
+	if !ok {
+		return fault.Invalid.Errorf("%q is not a sandbox id", spec.ID)
+	}
+	runsc, err := p.findRunsc()
+	if err != nil {
+		return p.explain(ctx, err)
+	}
+	if spec.Root.HostUsr {
+		if findings := p.host.checkUsr(); len(findings) > 0 {
+			return blocked(findings)
+		}
+	}
+	if err := in.make(); err != nil {
+		return err
+	}
+	if err := p.roots.link(ctx, spec.Root.Image, in.path(rootFile)); err != nil {
+		return fmt.Errorf("prepare the sandbox's root: %w", err)
+	}
+	if err := writeBundle(in, spec, p.hide); err != nil {
+		return err
+	}
+	groups, err := p.host.limit(in, spec.Resources)
+	if err != nil {
+		return fmt.Errorf("set the sandbox's limits: %w", err)
+	}
+	if err := start(in, runsc, groups); err != nil {
+		return p.explain(ctx, fmt.Errorf("start gVisor: %w", err))
+	}
+	p.log.DebugContext(ctx, "started gVisor", "folder", in, "cgroups", len(groups))
+	return nil
+}
+
+// List implements [provider.Provider].
+func (p *Provider) List(context.Context) ([]provider.Instance, error) {
+	entries, err := os.ReadDir(p.sandboxes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var list []provider.Instance
+	for _, entry := range entries {
+		id, ours := strings.CutPrefix(entry.Name(), p.prefix)
+		if in, valid := p.instance(id); ours && valid {
+			running, err := in.running()
+			if err != nil {
+				return nil, err
+			}
+			list = append(list, provider.Instance{ID: id, Running: running})
+		}
+	}
+	return list, nil
+}
+
+// Destroy writes nothing, so it works on a full disk. The sandbox's mounts and
+// the file that holds its writes have no name on the host, and end with its processes.
+func (p *Provider) Destroy(ctx context.Context, id string) error {
+	in, ok := p.instance(id)
+	if !ok {
+		return nil
+	}
+	if err := stop(ctx, in); err != nil {
+		return fmt.Errorf("stop the sandbox: %w", err)
+	}
+	if err := removeCgroups(ctx, in); err != nil {
+		return fmt.Errorf("remove the sandbox's cgroups: %w", err)
+	}
+	return os.RemoveAll(string(in))
+}
+
+// Prune deletes the roots that no sandbox uses.
+func (p *Provider) Prune(context.Context) (int64, error) { return p.roots.prune() }
