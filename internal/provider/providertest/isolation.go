@@ -1,0 +1,90 @@
+package providertest
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hangar/hangar/internal/hangartest"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+const (
+	serverVariable = "HANGAR_CONFORMANCE_SECRET"
+	serverSecret   = "only-for-the-server"
+)
+
+func hasUsualFileSystem(r *rig) {
+	_, conn := r.boot(provider.Resources{MemoryBytes: 1 << 30})
+	r.wantOutput(conn, `for d in ~ /workspace /tmp /dev/shm; do echo x >$d/file; done; stat -c %U ~ /workspace`, "agent\nagent")
+	r.wantOutput(conn, `test -c /dev/null -a -c /dev/urandom -a -e /dev/ptmx -a -d /dev/pts -a -d /sys/devices -a -d /run -a -d /proc/self`, "")
+	r.wantOutput(conn, `head -c 100M /dev/zero >/dev/shm/large`, "")
+	r.wantOutput(conn, `test "$(ulimit -Hn)" -ge 65536`, "")
+	if r.subject.Image.Root.HostUsr {
+		if !r.provider.Capabilities().HostUsr {
+			r.Fatal("the image needs the host's /usr, which the provider cannot show")
+		}
+		r.wantOutput(conn, `find /usr/src /usr/local/etc -mindepth 1 2>/dev/null || true`, "")
+		r.wantOutput(conn, `grep -c '^[^ ]* /usr [^ ]* ro[, ]' /proc/mounts`, "1")
+	}
+}
+
+func seesNothingOfServer(r *rig) {
+	data := filepath.Join(r.dir, "token")
+	r.must(os.WriteFile(data, []byte(serverSecret), 0o644))
+	_, conn := r.boot(provider.Resources{})
+	r.wantRefused(conn, fmt.Sprintf("ls '%s'", data))
+	r.wantOutput(conn, "ls -A /home", link.User)
+	if home, err := os.UserHomeDir(); err == nil && home != link.Home && home != "/" {
+		r.wantOutput(conn, fmt.Sprintf("ls -A '%s' 2>/dev/null || true", home), "")
+	}
+	if seen := hangartest.Run(r, conn, "env; cat /proc/*/environ /proc/*/cmdline 2>/dev/null || true"); strings.Contains(seen, serverSecret) {
+		r.Error("a variable of the server's is in the sandbox")
+	}
+}
+
+func seesNoOtherSandbox(r *rig) {
+	_, first := r.boot(provider.Resources{})
+	_, second := r.boot(provider.Resources{})
+	const files = "/workspace/mine /home/agent/mine /tmp/mine /dev/shm/mine"
+	const findSleeper = "cat /proc/[0-9]*/comm 2>/dev/null | grep -x sleep"
+	hangartest.Run(r, first, "touch "+files+"; sleep 999 >/dev/null 2>&1 & until "+findSleeper+"; do :; done")
+	r.wantOutput(second, "ls "+files+" 2>/dev/null || true", "")
+	r.wantRefused(second, findSleeper)
+}
+
+func hasOnlyLoopback(r *rig) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	r.must(err)
+	defer listener.Close()
+	_, conn := r.boot(provider.Resources{})
+	r.wantOutput(conn, `tail -n +3 /proc/net/dev | cut -d: -f1 | tr -d ' '`, "lo")
+	r.wantRefused(conn, fmt.Sprintf("bash -c ': </dev/tcp/127.0.0.1/%d'", listener.Addr().(*net.TCPAddr).Port))
+}
+
+func commandsHaveNoPrivilege(r *rig) {
+	_, conn := r.boot(provider.Resources{})
+	r.wantOutput(conn, `echo $(id -u) $(id -G)`, "1000 1000")
+	r.wantOutput(conn, `grep -E '^Cap(Inh|Prm|Eff)' /proc/self/status | cut -f2 | sort -u`, "0000000000000000")
+	r.wantRefused(conn, "touch /etc/passwd")
+	r.wantRefused(conn, "touch /usr/new")
+}
+
+func agentIsSafe(r *rig) {
+	_, conn := r.boot(provider.Resources{})
+	// The kernel may refuse these or ignore them. Either way the agent must answer afterwards.
+	hangartest.Run(r, conn, "for signal in STOP TERM KILL; do kill -s $signal 1 || true; done")
+	r.wantOutput(conn, "echo alive", "alive")
+	r.wantRefused(conn, "rm -f "+link.AgentPath)
+	r.wantRefused(conn, "head -c 0 /proc/1/mem")
+	// An agent that dials names its socket in its arguments, for all to read.
+	args := strings.Split(hangartest.Run(r, conn, "cat /proc/1/cmdline"), "\x00")
+	for i, arg := range args {
+		if arg == "--dial" {
+			r.wantRefused(conn, "cd "+filepath.Dir(args[i+1]))
+		}
+	}
+}

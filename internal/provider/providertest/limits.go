@@ -1,0 +1,78 @@
+package providertest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hangar/hangar/internal/hangartest"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+// holds says whether Check is silent on a limit. Where it warns, a sandbox that asks for the limit must still work.
+func (r *rig) holds(limit string) bool {
+	return !slices.ContainsFunc(r.provider.Check(r.ctx), func(f provider.Finding) bool {
+		return strings.HasPrefix(f.Message, limit+" limits cannot be set")
+	})
+}
+
+func (r *rig) wantLimit(limit string, met bool, output string) {
+	r.Helper()
+	if holds := r.holds(limit); holds && !met {
+		r.Errorf("the %s limit did not hold, and Check does not warn of it\n%s", limit, output)
+	}
+}
+
+func limitsProcesses(r *rig) {
+	_, conn := r.boot(provider.Resources{Processes: 32})
+	r.wantOutput(conn, "for i in $(seq 8); do sleep 0.1 & done; wait", "")
+	// bash retries a failed fork for a long while; timeout says so at once.
+	_, output := hangartest.Try(r, conn, strings.Repeat("timeout 60 ", 48)+"true")
+	r.wantLimit("process", strings.Contains(output, "Resource temporarily unavailable"), output)
+	r.wantOutput(conn, "echo alive", "alive")
+}
+
+func limitsDisk(r *rig) {
+	_, conn := r.boot(provider.Resources{DiskBytes: 32 << 20})
+	for _, file := range []string{"/workspace/large", "/tmp/large"} {
+		_, output := hangartest.Try(r, conn, "head -c 64M /dev/zero >"+file)
+		r.wantLimit("disk", strings.Contains(output, "No space left"), output)
+		r.wantOutput(conn, fmt.Sprintf("rm %[1]s; head -c 8M /dev/zero >%[1]s; rm %[1]s", file), "")
+	}
+}
+
+func limitsMemory(r *rig) {
+	in, conn := r.boot(provider.Resources{MemoryBytes: 256 << 20})
+	hog := func(megabytes int) string {
+		return fmt.Sprintf("dd if=/dev/zero of=/dev/null bs=%dM count=1 iflag=fullblock status=none", megabytes)
+	}
+	r.wantOutput(conn, hog(32), "")
+	exit, err := conn.Run(r.ctx, link.Command{Script: hog(600)}, nil, nil, nil)
+	r.wantLimit("memory", err != nil || exit.Code != 0, "")
+	if err == nil {
+		_, err = conn.Run(r.ctx, link.Command{Script: "true"}, nil, nil, nil)
+	}
+	if err != nil {
+		// The whole sandbox may go, but not without a reason.
+		if _, err := r.provider.Connect(r.ctx, in.ID); !errors.Is(err, provider.ErrGone) || !strings.Contains(err.Error(), "out of memory") {
+			r.Errorf("Connect: %v, want ErrGone for lack of memory", err)
+		}
+	}
+}
+
+// limitsCPU looks at the gaps in a busy loop's progress, since gVisor counts
+// time spent throttled as time spent running. A slow machine only widens them.
+func limitsCPU(r *rig) {
+	_, conn := r.boot(provider.Resources{CPUs: 0.25})
+	output := hangartest.Run(r, conn, `bash -c '
+		now() { now=${EPOCHREALTIME/[.,]/}; }
+		now; start=$now last=$now stalled=0
+		while ((now - start < 2000000)); do now; ((now - last < 10000)) || ((stalled += now - last)); last=$now; done
+		echo $((100 * stalled / (now - start)))'`)
+	var percent int
+	_, err := fmt.Sscan(output, &percent)
+	r.must(err)
+	r.wantLimit("CPU", percent >= 50, "stalled for "+output+"% of the time")
+}

@@ -1,0 +1,108 @@
+// Package providertest is the conformance suite: what shared code may assume of
+// every provider. It starts real sandboxes, and varies only on what a provider
+// declares, in its capabilities and its findings.
+package providertest
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/hangar/hangar/internal/fleet/image"
+	"github.com/hangar/hangar/internal/hangartest"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+// Subject is the provider under test.
+type Subject struct {
+	// Open returns a new provider value, as a restarted server would make it.
+	// Equal arguments mean the same installation; dir is its data folder.
+	Open func(t *testing.T, dir, installation string) provider.Provider
+	// Image has bash and the GNU core utilities.
+	Image image.Image
+}
+
+// Run runs each behaviour as a subtest.
+func Run(t *testing.T, subject Subject) {
+	t.Setenv(serverVariable, serverSecret)
+	for _, behaviour := range []struct {
+		name string
+		test func(*rig)
+	}{
+		{"CheckFindsNoBlockerAndLeavesNothing", checkIsClean},
+		{"ListsUntilDestroyed", listsUntilDestroyed},
+		{"DestroyCanBeRepeated", destroyCanBeRepeated},
+		{"DestroysAtAnyStage", destroysAtAnyStage},
+		{"NewServerTakesOver", newServerTakesOver},
+		{"AdmitsOnlyItsKey", admitsOnlyItsKey},
+		{"ReportsASandboxThatCannotBoot", reportsFailedBoot},
+		{"InstallationsAreApart", installationsAreApart},
+		{"HasAUsualLinuxFileSystem", hasUsualFileSystem},
+		{"SeesNothingOfTheServer", seesNothingOfServer},
+		{"SeesNothingOfOtherSandboxes", seesNoOtherSandbox},
+		{"HasNoNetworkButLoopback", hasOnlyLoopback},
+		{"CommandsHaveNoPrivilege", commandsHaveNoPrivilege},
+		{"CommandsCannotHarmTheAgent", agentIsSafe},
+		{"LimitsProcesses", limitsProcesses},
+		{"LimitsDisk", limitsDisk},
+		{"LimitsMemory", limitsMemory},
+		{"LimitsCPU", limitsCPU},
+	} {
+		t.Run(behaviour.name, func(t *testing.T) { behaviour.test(newRig(t, subject)) })
+	}
+}
+
+// rig is one installation, for one test.
+type rig struct {
+	*testing.T
+	subject           Subject
+	ctx               context.Context
+	dir, installation string
+	provider          provider.Provider
+}
+
+func newRig(t *testing.T, subject Subject) *rig {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*hangartest.Patience)
+	t.Cleanup(cancel)
+	r := &rig{T: t, subject: subject, ctx: ctx, dir: t.TempDir(), installation: hangartest.NewID()}
+	r.provider = subject.Open(t, r.dir, r.installation)
+	return r
+}
+
+func (r *rig) boot(resources provider.Resources) (*hangartest.Instance, *link.Conn) {
+	r.Helper()
+	in := hangartest.Start(r, r.provider, r.subject.Image, resources)
+	return in, in.Connect(r, nil)
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) wantList(p provider.Provider, want ...provider.Instance) {
+	r.Helper()
+	got, err := p.List(r.ctx)
+	r.must(err)
+	if !slices.Equal(got, want) {
+		r.Errorf("List = %v, want %v", got, want)
+	}
+}
+
+func (r *rig) wantOutput(conn *link.Conn, script, want string) {
+	r.Helper()
+	if got := hangartest.Run(r, conn, script); got != want {
+		r.Errorf("%s\n got %q\nwant %q", script, got, want)
+	}
+}
+
+// wantRefused wants the status 1 or 2, so that a missing tool cannot pass for a refusal.
+func (r *rig) wantRefused(conn *link.Conn, script string) {
+	r.Helper()
+	if code, output := hangartest.Try(r, conn, script); code != 1 && code != 2 {
+		r.Errorf("%s: status %d, want a refusal\n%s", script, code, output)
+	}
+}
