@@ -6,6 +6,7 @@ package guest
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -13,7 +14,10 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/relay"
 	"github.com/hangar/hangar/internal/guest/shell"
+	"github.com/hangar/hangar/internal/guest/supervisor"
+	"github.com/hangar/hangar/internal/guest/svc"
 	"github.com/hangar/hangar/internal/link"
 )
 
@@ -26,6 +30,10 @@ type Options struct {
 	User account.Account
 	// SetHostname renames the machine. nil leaves the name to the provider.
 	SetHostname func(string) error
+	// SvcSocket is where `hangar-agent svc` finds the supervisor.
+	SvcSocket string
+	Timing    supervisor.Timing
+	Relay     relay.Options
 }
 
 // Agent answers the server's calls, on any number of links.
@@ -35,9 +43,12 @@ type Agent struct {
 	mux     link.Mux
 	links   *links
 	shell   *shell.Shell
+	units   *supervisor.Supervisor
+	svc     net.Listener
+	relay   *relay.Relay
 }
 
-// New returns an agent that has no link yet.
+// New returns an agent that listens in the sandbox, and has no link yet.
 func New(options Options) (*Agent, error) {
 	// SSH needs a host key, though the server knows a sandbox by its stream.
 	_, private, err := ed25519.GenerateKey(nil)
@@ -48,11 +59,32 @@ func New(options Options) (*Agent, error) {
 	if a.hostKey, err = ssh.NewSignerFromKey(private); err != nil {
 		return nil, err
 	}
+	a.units = supervisor.New(options.User, a.shell, options.Timing)
+	if a.svc, err = net.Listen("unix", options.SvcSocket); err != nil {
+		return nil, err
+	}
+	if a.relay, err = relay.Start(options.Relay, options.User, a.links.best); err != nil {
+		return nil, errors.Join(err, a.svc.Close())
+	}
+	go svc.Serve(a.svc, a.units)
+
 	link.Hello.Handle(a.mux, a.hello)
 	link.Configure.Handle(a.mux, a.configure)
 	link.Exec.HandleStream(a.mux, a.exec)
 	link.Dial.HandleStream(a.mux, dial)
+	link.Launch.Handle(a.mux, a.launch)
+	link.Await.Handle(a.mux, a.units.Await)
+	link.Units.Handle(a.mux, a.list)
+	link.Log.HandleStream(a.mux, a.log)
 	return a, nil
+}
+
+// Close stops the agent's units and listeners. A sandbox has no need of it: its
+// processes end together.
+func (a *Agent) Close() error {
+	err := errors.Join(a.svc.Close(), a.relay.Close())
+	a.units.Close()
+	return err
 }
 
 // Serve runs a link on raw until it drops or ctx ends. An error means that the
@@ -93,6 +125,29 @@ func (a *Agent) configure(_ context.Context, config link.Config) (link.None, err
 			return link.None{}, fmt.Errorf("set the host name: %w", err)
 		}
 	}
-	a.shell.Configure(config.Dir, config.Env)
+	if err := a.units.Declare(config.Units); err != nil {
+		return link.None{}, err
+	}
+	for _, unit := range config.Units {
+		config.Ports = append(config.Ports, unit.Port)
+	}
+	a.relay.Reserve(config.Ports)
+	a.shell.Configure(config.Dir, append(config.Env, a.relay.Variables(config.Env, config.Hostname)...))
 	return link.None{}, nil
+}
+
+func (a *Agent) launch(_ context.Context, launching link.Launching) (link.None, error) {
+	return link.None{}, a.units.Launch(launching)
+}
+
+func (a *Agent) list(context.Context, link.None) ([]link.UnitStatus, error) {
+	return a.units.Units(), nil
+}
+
+func (a *Agent) log(ctx context.Context, tailing link.Tailing, accept func(link.None) *link.Stream) error {
+	log, err := a.units.Log(tailing.Name)
+	if err != nil {
+		return err
+	}
+	return log.Tail(ctx, accept(link.None{}), tailing.Lines, tailing.Follow)
 }

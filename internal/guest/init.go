@@ -18,6 +18,9 @@ import (
 
 	"github.com/hangar/hangar/internal/guest/account"
 	"github.com/hangar/hangar/internal/guest/process"
+	"github.com/hangar/hangar/internal/guest/relay"
+	"github.com/hangar/hangar/internal/guest/supervisor"
+	"github.com/hangar/hangar/internal/guest/svc"
 	"github.com/hangar/hangar/internal/link"
 )
 
@@ -36,7 +39,10 @@ func runInit(args []string) error {
 	if err := becomeInit(); err != nil {
 		return err
 	}
-	options := Options{Key: key, User: account.Account{Name: link.User, Home: link.Home, ID: os.Getuid()}}
+	options := Options{
+		Key: key, User: account.Account{Name: link.User, Home: link.Home, ID: os.Getuid()},
+		SvcSocket: svc.Socket, Timing: supervisor.DefaultTiming, Relay: relay.Defaults,
+	}
 	if os.Getuid() == 0 {
 		options.User.ID, options.SetHostname = link.UID, setHostname
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/sftp"
 
 	"github.com/hangar/hangar/internal/guest/archive"
+	"github.com/hangar/hangar/internal/guest/svc"
 )
 
 const help = `hangar-agent runs this sandbox.
@@ -38,6 +39,8 @@ func Main(args []string) int {
 	switch command, args := args[0], args[1:]; command {
 	case "init":
 		err = runInit(args)
+	case "svc":
+		return svc.Command{Socket: svc.Socket, Stdout: os.Stdout, Stderr: os.Stderr}.Run(args)
 	case "sftp":
 		err = runSFTP(args)
 	case "tar":

@@ -6,6 +6,7 @@ package account
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"syscall"
 
@@ -54,6 +55,26 @@ func (a Account) Do(work func() error) error {
 		return fmt.Errorf("act as %s: %w", a.Name, err)
 	}
 	return work()
+}
+
+// Open opens a plain file for the user, creating it and its folders if need be.
+// It refuses a link or a pipe, which could lead anywhere or block for ever.
+func (a Account) Open(path string, flag int) (file *os.File, err error) {
+	err = a.Do(func() error {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		file, err = os.OpenFile(path, flag|os.O_CREATE|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o644)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
+		return nil, fmt.Errorf("%s is not a plain file", path)
+	}
+	return file, nil
 }
 
 // setEffective makes the system call itself: the library's applies to every thread.

@@ -1,5 +1,4 @@
-// Package loopback connects to ports in the sandbox, whichever of IPv4 and IPv6
-// the app chose: "localhost" means ::1 to some servers and 127.0.0.1 to others.
+// Package loopback makes and accepts connections within the sandbox.
 package loopback
 
 import (
@@ -11,7 +10,8 @@ import (
 	"syscall"
 )
 
-// Dial connects to port on 127.0.0.1 or, failing that, on ::1.
+// Dial connects to port on 127.0.0.1 or, failing that, on ::1: "localhost"
+// means the one to some servers and the other to others.
 func Dial(ctx context.Context, port uint16) (*net.TCPConn, error) {
 	dialer := net.Dialer{KeepAlive: -1}
 	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port))

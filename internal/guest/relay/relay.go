@@ -1,0 +1,167 @@
+// Package relay is the way out of a sandbox that has only loopback. Programs
+// that honour proxy variables use an HTTP proxy. For the rest, DNS gives each
+// allowed name a loopback address of its own, where the relay listens. Either
+// way a name and a port go over the link, and the server alone decides.
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/loopback"
+	"github.com/hangar/hangar/internal/guest/process"
+	"github.com/hangar/hangar/internal/link"
+)
+
+// Options say where a relay listens, and how long it waits.
+type Options struct {
+	DNS   string       // for UDP and TCP
+	Proxy string       // for HTTP
+	Names netip.Prefix // the addresses given to names
+	// LinkWait is how long a new connection waits for a link.
+	LinkWait time.Duration
+}
+
+// Defaults are those of a sandbox. The proxy's port is one that no common
+// program uses, and lies below the ephemeral ports of Linux and of gVisor.
+var Defaults = Options{
+	DNS:      "127.0.0.1:53",
+	Proxy:    "127.0.0.1:14128",
+	Names:    netip.MustParsePrefix("127.64.0.0/10"),
+	LinkWait: 30 * time.Second,
+}
+
+// Uplink waits until ctx ends for the link that outbound traffic should take.
+type Uplink func(ctx context.Context) (*link.Conn, error)
+
+// Relay is safe for concurrent use.
+type Relay struct {
+	uplink   Uplink
+	linkWait time.Duration
+	names    *names
+	refusals *refusals
+	proxy    *http.Server
+
+	dnsUDP           net.PacketConn
+	dnsTCP, proxyTCP net.Listener
+}
+
+// Start listens, and serves until Close. Refusals are listed in user's home.
+func Start(options Options, user account.Account, uplink Uplink) (r *Relay, err error) {
+	r = &Relay{uplink: uplink, linkWait: options.LinkWait, refusals: &refusals{user: user}}
+	r.names = newNames(options.Names, r.passOn)
+	if r.dnsTCP, err = net.Listen("tcp", options.DNS); err != nil {
+		return nil, err
+	}
+	if r.dnsUDP, err = net.ListenPacket("udp", r.DNSAddress()); err != nil {
+		return nil, errors.Join(err, r.dnsTCP.Close())
+	}
+	if r.proxyTCP, err = net.Listen("tcp", options.Proxy); err != nil {
+		return nil, errors.Join(err, r.dnsTCP.Close(), r.dnsUDP.Close())
+	}
+	r.proxy = r.newProxy()
+	go r.serveDatagrams()
+	go loopback.Serve(r.dnsTCP, maxQueries, r.serveQueries)
+	go func() { _ = r.proxy.Serve(r.proxyTCP) }() // it ends only when closed
+	return r, nil
+}
+
+// Close stops listening.
+func (r *Relay) Close() error {
+	r.names.close()
+	return errors.Join(r.dnsUDP.Close(), r.dnsTCP.Close(), r.proxy.Close())
+}
+
+// DNSAddress is where the relay answers queries.
+func (r *Relay) DNSAddress() string { return r.dnsTCP.Addr().String() }
+
+// Reserve names the ports that the sandbox's own programs will listen on.
+func (r *Relay) Reserve(ports []uint16) { r.names.reserve(ports) }
+
+// Variables returns what to add to env so that programs use the proxy. What env
+// has in NO_PROXY and JAVA_TOOL_OPTIONS is kept.
+func (r *Relay) Variables(env []string, hostname string) []string {
+	address := r.proxyTCP.Addr().(*net.TCPAddr)
+	url := "http://" + address.String()
+	direct := strings.FieldsFunc(strings.Join([]string{
+		"localhost,.localhost,127.0.0.1,::1,0.0.0.0", hostname, process.Getenv(env, "NO_PROXY"), process.Getenv(env, "no_proxy"),
+	}, ","), func(c rune) bool { return c == ',' || c == ' ' })
+	noProxy := strings.Join(direct, ",")
+	java := fmt.Sprintf("-Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]d -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]d", address.IP, address.Port)
+	java += " -Dhttp.nonProxyHosts=" + strings.NewReplacer(",.", "|*.", ",", "|", "::1", "[::1]").Replace(noProxy)
+	return []string{
+		"HTTP_PROXY=" + url, "http_proxy=" + url, "HTTPS_PROXY=" + url, "https_proxy=" + url,
+		"NO_PROXY=" + noProxy, "no_proxy=" + noProxy,
+		"NODE_USE_ENV_PROXY=1",
+		"JAVA_TOOL_OPTIONS=" + strings.TrimSpace(java+" "+process.Getenv(env, "JAVA_TOOL_OPTIONS")),
+	}
+}
+
+// lookup asks on which ports host may be reached.
+func (r *Relay) lookup(ctx context.Context, host string) (ports []uint16, err error) {
+	err = r.ask(ctx, host, func(conn *link.Conn) (err error) {
+		ports, err = link.Lookup.Do(ctx, conn, link.Host{Host: host})
+		return err
+	})
+	return ports, err
+}
+
+// connect opens a stream to a host outside. ctx bounds only the wait for a link.
+func (r *Relay) connect(ctx context.Context, to link.Destination) (stream *link.Stream, err error) {
+	err = r.ask(ctx, net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port))), func(conn *link.Conn) (err error) {
+		_, stream, err = link.Egress.Open(context.WithoutCancel(ctx), conn, to)
+		return err
+	})
+	return stream, err
+}
+
+// ask makes a call about subject, again on the next link if one drops, and
+// keeps the list of refusals up to date.
+func (r *Relay) ask(ctx context.Context, subject string, call func(*link.Conn) error) error {
+	ctx, cancel := context.WithTimeout(ctx, r.linkWait)
+	defer cancel()
+	for {
+		conn, err := r.uplink(ctx)
+		if err != nil {
+			return err
+		}
+		switch err := call(conn); {
+		case err == nil:
+			r.refusals.record(subject, "")
+			return nil
+		case refused(err):
+			r.refusals.record(subject, err.Error())
+			return err
+		case !errors.Is(err, link.ErrDropped):
+			return err
+		}
+		select {
+		case <-conn.Done():
+		case <-ctx.Done():
+			return link.ErrDropped
+		}
+	}
+}
+
+func refused(err error) bool {
+	_, ok := errors.AsType[link.RemoteError](err)
+	return ok
+}
+
+// passOn joins a connection made to a name's address with that name's host.
+func (r *Relay) passOn(conn *net.TCPConn, to link.Destination) {
+	stream, err := r.connect(context.Background(), to)
+	if err != nil {
+		_ = conn.SetLinger(0) // a reset, so that it does not pass for an empty answer
+		return
+	}
+	link.Splice(context.Background(), conn, stream)
+}

@@ -1,0 +1,205 @@
+// Package supervisor owns a sandbox's units: steps, which run once, and
+// terminals, which are kept running. They belong to no link and outlive any.
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/logfile"
+	"github.com/hangar/hangar/internal/guest/shell"
+	"github.com/hangar/hangar/internal/link"
+)
+
+const (
+	logLimit = 10_000_000
+	maxAdded = 32
+)
+
+// Timing is the supervisor's patience.
+type Timing struct {
+	FirstBackoff time.Duration // doubles with each quick exit
+	MaxBackoff   time.Duration
+	QuickExit    time.Duration // a terminal that ran for longer starts with a clean record
+	Settle       time.Duration // a terminal with no check is ready after this
+	CheckLimit   time.Duration // for one run of a ready script
+	StopGrace    time.Duration // between SIGTERM and SIGKILL
+}
+
+// DefaultTiming is what the manual promises.
+var DefaultTiming = Timing{
+	FirstBackoff: 500 * time.Millisecond,
+	MaxBackoff:   time.Minute,
+	QuickExit:    10 * time.Second,
+	Settle:       300 * time.Millisecond,
+	CheckLimit:   30 * time.Second,
+	StopGrace:    5 * time.Second,
+}
+
+// Supervisor is safe for concurrent use.
+type Supervisor struct {
+	user   account.Account
+	shell  *shell.Shell
+	timing Timing
+
+	// control is held through each declaration, start and stop. Take it before mu.
+	control sync.Mutex
+
+	mu      sync.Mutex // guards the list, changed, and each unit's status
+	units   []*unit    // changing it takes control too
+	changed chan struct{}
+}
+
+type unit struct {
+	spec  link.Unit // changes only while there is no run
+	added bool      // in the sandbox, not by the server
+	log   *logfile.Log
+
+	run          *run // nil when stopped; guarded by control
+	touched      bool // it was started or stopped at some time; guarded by control
+	status       link.UnitStatus
+	unreadyExits int
+}
+
+// New returns a supervisor with no units.
+func New(user account.Account, shell *shell.Shell, timing Timing) *Supervisor {
+	return &Supervisor{user: user, shell: shell, timing: timing, changed: make(chan struct{})}
+}
+
+// Declare replaces the server's list of units. One that has been started stays as it is.
+func (s *Supervisor) Declare(specs []link.Unit) error {
+	s.control.Lock()
+	defer s.control.Unlock()
+	var units []*unit
+	for _, spec := range specs {
+		if err := validate(spec); err != nil {
+			return err
+		}
+		if named(units, spec.Name) != nil {
+			return fmt.Errorf("two processes are named %q", spec.Name)
+		}
+		u := named(s.units, spec.Name)
+		if u == nil || !u.touched {
+			u = s.newUnit(spec)
+		}
+		units = append(units, u)
+	}
+	for _, u := range s.units {
+		if u.touched && !slices.Contains(units, u) {
+			units = append(units, u)
+		}
+	}
+	s.change(func() { s.units = units })
+	return nil
+}
+
+// Add starts a new terminal, or gives a new command to one that Add made and
+// that is not running.
+func (s *Supervisor) Add(spec link.Unit) error {
+	spec.Kind = link.Terminal
+	if err := validate(spec); err != nil {
+		return err
+	}
+	s.control.Lock()
+	defer s.control.Unlock()
+	u := named(s.units, spec.Name)
+	switch {
+	case u == nil:
+		if len(slices.DeleteFunc(slices.Clone(s.units), func(u *unit) bool { return !u.added })) == maxAdded {
+			return fmt.Errorf("%d processes have been added, which is the limit; stop one and use its name again", maxAdded)
+		}
+		u = s.newUnit(spec)
+		u.added = true
+		s.change(func() { s.units = append(s.units, u) })
+	case !u.added:
+		return fmt.Errorf("%q is declared by the environment; choose another name", spec.Name)
+	case s.active(u):
+		return fmt.Errorf("%q is running; choose another name, or run `hangar-agent svc stop %s` first", spec.Name, spec.Name)
+	default:
+		s.halt([]*unit{u}, link.Stopped)
+		s.change(func() { u.spec, u.status.Port = spec, spec.Port })
+	}
+	s.begin(u, nil)
+	return nil
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
+
+func validate(spec link.Unit) error {
+	switch {
+	case !namePattern.MatchString(spec.Name):
+		return fmt.Errorf("%.80q cannot name a process: use up to 64 letters, digits, dots, dashes and underscores", spec.Name)
+	case spec.Kind != link.Step && spec.Kind != link.Terminal:
+		return fmt.Errorf("%s is of the unknown kind %q", spec.Name, spec.Kind)
+	case !slices.Contains([]string{"", "always", "on-failure", "never"}, spec.Restart):
+		return fmt.Errorf("%s has the unknown restart policy %q", spec.Name, spec.Restart)
+	}
+	return nil
+}
+
+func (s *Supervisor) newUnit(spec link.Unit) *unit {
+	log := logfile.New(s.user, filepath.Join(s.user.Home, ".hangar/svc/logs", spec.Name+".log"), logLimit)
+	u := &unit{spec: spec, log: log, status: link.UnitStatus{
+		Name: spec.Name, Kind: spec.Kind, Port: spec.Port, Log: log.Path(),
+		State: link.Pending, Reason: "has not been started yet",
+	}}
+	if spec.Manual {
+		u.status.State, u.status.Reason = link.Stopped, "starts only when asked to"
+	}
+	return u
+}
+
+func named(units []*unit, name string) *unit {
+	if i := slices.IndexFunc(units, func(u *unit) bool { return u.status.Name == name }); i >= 0 {
+		return units[i]
+	}
+	return nil
+}
+
+// find returns the named unit. The caller holds mu or control.
+func (s *Supervisor) find(name string) (*unit, error) {
+	if u := named(s.units, name); u != nil {
+		return u, nil
+	}
+	if len(s.units) == 0 {
+		return nil, fmt.Errorf("no process is named %.80q; this sandbox has none", name)
+	}
+	var names []string
+	for _, u := range s.units {
+		names = append(names, u.status.Name)
+	}
+	return nil, fmt.Errorf("no process is named %.80q; this sandbox has %s", name, strings.Join(names, ", "))
+}
+
+// change makes an edit under mu, and wakes all who wait for one.
+func (s *Supervisor) change(edit func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edit()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// until waits for a condition, which it tests under mu, and reports whether it came about.
+func (s *Supervisor) until(ctx context.Context, condition func() bool) bool {
+	for {
+		s.mu.Lock()
+		met, changed := condition(), s.changed
+		s.mu.Unlock()
+		if met {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package svc
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+const help = `See and control the processes that this sandbox keeps running.
+
+Usage: hangar-agent svc COMMAND
+
+  status [--json]               list them
+  wait [NAME] [--timeout S]     wait until one is ready, or all that are not stopped (180 s)
+  logs NAME [-n N] [-f]         print the last N lines (100); -f goes on printing
+  start NAME... | --all         start what is not running; --all is every terminal
+  stop NAME... | --all          stop, along with every process that it started
+  restart NAME... | --all       stop, then start
+  add NAME [--port P] -- CMD    keep another command running, in this folder
+
+Examples:
+  hangar-agent svc restart web && hangar-agent svc wait web
+  hangar-agent svc add docs --port 8000 -- python3 -m http.server 8000
+  hangar-agent svc add worker -- 'npm run build && node worker.js'
+`
+
+// Command is the command line's end of the socket.
+type Command struct {
+	Socket         string
+	Stdout, Stderr io.Writer
+}
+
+// misuse is a mistake in the arguments.
+type misuse string
+
+func (m misuse) Error() string { return string(m) }
+
+// Run carries out the arguments after "svc", and returns the exit status.
+func (c Command) Run(args []string) int {
+	if len(args) == 0 {
+		fmt.Fprint(c.Stderr, help)
+		return 2
+	}
+	var err error
+	switch verb, args := args[0], args[1:]; verb {
+	case "status":
+		err = c.status(args)
+	case "wait":
+		err = c.wait(args)
+	case "logs":
+		err = c.logs(args)
+	case "start":
+		err = c.control(args, func(names []string) request { return request{Start: names} })
+	case "stop":
+		err = c.control(args, func(names []string) request { return request{Stop: names} })
+	case "restart":
+		err = c.control(args, func(names []string) request { return request{Restart: names} })
+	case "add":
+		err = c.add(args)
+	case "help", "-h", "--help":
+		err = flag.ErrHelp
+	default:
+		err = misuse(fmt.Sprintf("there is no command %q", verb))
+	}
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Fprint(c.Stdout, help)
+		return 0
+	}
+	fmt.Fprintln(c.Stderr, "hangar-agent svc:", err)
+	if _, misused := errors.AsType[misuse](err); misused {
+		fmt.Fprintln(c.Stderr, "Run `hangar-agent svc help` to see how it is used.")
+		return 2
+	}
+	if errors.Is(err, errNeedsDocker) {
+		return 3
+	}
+	return 1
+}
+
+// parse reads flags wherever they stand, and returns the other arguments.
+func parse(flags *flag.FlagSet, args []string) (names []string, err error) {
+	flags.SetOutput(io.Discard)
+	for {
+		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+			return nil, err
+		} else if err != nil {
+			return nil, misuse(err.Error())
+		}
+		if flags.NArg() == 0 {
+			return names, nil
+		}
+		names, args = append(names, flags.Arg(0)), flags.Args()[1:]
+	}
+}
+
+// script is a command as the shell must read it. A single word is a script
+// already; several are a program and its arguments, each kept as it is.
+func script(words []string) string {
+	if len(words) == 1 {
+		return words[0]
+	}
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
