@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -80,7 +81,7 @@ func (c Call[Request, Reply]) exchange(ctx context.Context, conn *Conn, request 
 	} else if err != nil {
 		return nil, ErrDropped
 	}
-	stream := newStream(channel, requests)
+	stream := conn.newStream(channel, requests)
 	stop := context.AfterFunc(ctx, func() { _ = stream.Close() })
 	context.AfterFunc(stream.ctx, func() { stop() })
 
@@ -121,13 +122,15 @@ func (c Call[Request, Reply]) HandleStream(mux Mux, serve func(ctx context.Conte
 		if err == nil {
 			err = serve(ctx, request, func(reply Reply) *Stream {
 				accepted = true
-				// A failed write shows again on the stream's next use.
-				_ = writeMessage(stream, envelope[Reply]{Reply: reply})
+				// A dropped link shows again on the stream's next use.
+				if err := writeMessage(stream, envelope[Reply]{Reply: reply}); err != nil {
+					_ = writeMessage(stream, envelope[Reply]{Error: err.Error()})
+				}
 				return stream
 			})
 		}
 		if err != nil && !accepted {
-			_ = writeMessage(stream, envelope[Reply]{Error: err.Error()})
+			_ = writeMessage(stream, envelope[Reply]{Error: cmp.Or(err.Error(), "refused")})
 		}
 	}
 }

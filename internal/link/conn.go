@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -29,6 +30,8 @@ var ErrDropped = errors.New("the link to the sandbox dropped")
 type Conn struct {
 	ssh  ssh.Conn
 	done chan struct{}
+	// patience is how long the peer has to acknowledge that a call has ended.
+	patience time.Duration
 }
 
 // Connect runs the server's end of the handshake on raw, which it takes over,
@@ -68,7 +71,7 @@ func Accept(ctx context.Context, raw net.Conn, host ssh.Signer, authorized ssh.P
 }
 
 func serve(conn ssh.Conn, calls <-chan ssh.NewChannel, requests <-chan *ssh.Request, mux Mux) *Conn {
-	c := &Conn{ssh: conn, done: make(chan struct{})}
+	c := &Conn{ssh: conn, done: make(chan struct{}), patience: 30 * time.Second}
 	go ssh.DiscardRequests(requests)
 	go func() {
 		defer close(c.done)
@@ -98,7 +101,7 @@ func (c *Conn) answer(call ssh.NewChannel, handle handler) {
 	if err != nil {
 		return
 	}
-	stream := newStream(channel, requests)
+	stream := c.newStream(channel, requests)
 	defer stream.Close()
 	handle(context.WithValue(stream.ctx, connKey{}, c), stream)
 }

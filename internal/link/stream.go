@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -14,6 +15,7 @@ const maxNotices = 64
 // Stream is the bytes of one call, with flow control and half-close. Its
 // standard error shares the window, so a reader must drain both.
 type Stream struct {
+	conn    *Conn
 	channel ssh.Channel
 	notices chan Notice
 	ctx     context.Context // ends when the peer closes or the link drops
@@ -27,9 +29,9 @@ type Notice struct {
 	Exit   *Exit   `json:"exit,omitempty"`
 }
 
-func newStream(channel ssh.Channel, requests <-chan *ssh.Request) *Stream {
+func (c *Conn) newStream(channel ssh.Channel, requests <-chan *ssh.Request) *Stream {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Stream{channel: channel, notices: make(chan Notice, maxNotices), ctx: ctx}
+	s := &Stream{conn: c, channel: channel, notices: make(chan Notice, maxNotices), ctx: ctx}
 	go func() {
 		defer cancel()
 		defer close(s.notices)
@@ -56,8 +58,13 @@ func (s *Stream) Stderr() io.ReadWriter { return s.channel.Stderr() }
 // CloseWrite sends end of file on both lanes.
 func (s *Stream) CloseWrite() error { return s.channel.CloseWrite() }
 
-// Close ends the call. The peer can still read what was written.
-func (s *Stream) Close() error { return s.channel.Close() }
+// Close ends the call. The peer can still read what was written. Reads at this
+// end go on until the peer acknowledges, so one that never does loses the link.
+func (s *Stream) Close() error {
+	stuck := time.AfterFunc(s.conn.patience, func() { _ = s.conn.Close() })
+	context.AfterFunc(s.ctx, func() { stuck.Stop() })
+	return s.channel.Close()
+}
 
 // Notify sends a notice.
 func (s *Stream) Notify(notice Notice) error {
