@@ -1,0 +1,110 @@
+// Package checkout gets a repo into a sandbox, and the sandbox's work back out.
+//
+// A source is a URL, which the server fetches, or an upload. Either fills a
+// cache that belongs to one owner. Resolve gives each sandbox hard links to the
+// cache's packs, so a cache can go at any time and nothing that a sandbox sends
+// ever enters one.
+//
+//	caches/KEY/                  a bare repository
+//	uploads/ID.json              an offer
+//	sandboxes/ID/record.json     the source and the saved state
+//	sandboxes/ID/repos/KEY/      the objects of the repo, or of one submodule
+//	tmp/                         emptied at each start
+//
+// A sandbox's stores have no refs and so no lock files: objects are added first,
+// and then the record is replaced in one step. One server uses a folder at a time.
+package checkout
+
+import (
+	"context"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/hangar/hangar/client"
+)
+
+// maxModules bounds a repo's submodules, at all depths together.
+const maxModules = 256
+
+// Options is what New needs.
+type Options struct {
+	// Dir is the package's own folder.
+	Dir string
+	// ResolvePublic returns the addresses at which host may be reached, or an
+	// error if it is not public. With neither, a proxy does the resolving.
+	ResolvePublic func(ctx context.Context, host string) ([]netip.Addr, error)
+	// UserCredentials lets fetches for a trusted caller use the SSH agent, SSH
+	// settings and git credential helpers of the user who runs the server.
+	UserCredentials bool
+}
+
+// Checkouts holds the sources and the saved work of every sandbox. It is safe
+// for concurrent use. An id is a sandbox's, made by the server.
+type Checkouts struct {
+	options Options
+	locks   locks
+	// embedded holds, by sandbox id, the URL as typed if it has a credential.
+	// That is never written down, so a restart forgets it.
+	embedded sync.Map
+}
+
+// New prepares the folder. It runs no git.
+func New(options Options) (*Checkouts, error) {
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	options.Dir = dir
+	c := &Checkouts{options: options}
+	// A git that outlived the last server may still write here; the next start gets the rest.
+	_ = os.RemoveAll(c.path("tmp"))
+	for _, name := range []string{"caches", "uploads", "sandboxes", "tmp"} {
+		if err := os.MkdirAll(c.path(name), 0o700); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Checkouts) path(parts ...string) string {
+	return filepath.Join(c.options.Dir, filepath.Join(parts...))
+}
+
+// Request says what a sandbox is to have. Set URL or Upload.
+type Request struct {
+	Owner string
+	// Trusted lets the URL, or an upload's origin, be a host that is not public.
+	Trusted bool
+	// URL may hold a credential: do not store or log it. See [git.ParseURL].
+	URL    string
+	Upload *client.Upload
+	Branch string // or a tag; for a URL only, as an upload has made its choice
+	Author client.Author
+	Copies []client.File
+}
+
+// Source is what a Request came to. It holds no credential.
+type Source struct {
+	Repo     string `json:"repo"` // the URL, or the path on the caller's machine
+	Uploaded bool   `json:"uploaded,omitempty"`
+	Name     string `json:"name"`             // of the checkout's folder
+	Dir      string `json:"dir"`              // that folder, in the sandbox
+	Branch   string `json:"branch,omitempty"` // "" when HEAD is detached
+	Commit   string `json:"commit"`
+	// Work is the commit whose tree includes the uncommitted changes, or Commit.
+	Work     string   `json:"work"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Forget deletes all that is kept for a sandbox. An unknown id is no error.
+func (c *Checkouts) Forget(id string) error {
+	dir, unlock, err := c.lockSandbox(context.Background(), id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	c.embedded.Delete(id)
+	return os.RemoveAll(dir)
+}

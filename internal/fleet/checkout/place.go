@@ -1,0 +1,178 @@
+package checkout
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/progress"
+)
+
+// maxFiles bounds the bytes of one work tree.
+const maxFiles = 16 << 30
+
+// Place writes the checkout into a fresh sandbox: the source or, once there is
+// any, the saved work. It may be repeated after a failure, but must not be called
+// on a sandbox in use. failures names each submodule or LFS file that is absent.
+func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn) (failures []string, err error) {
+	r, unlock, err := c.open(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if r.Phase != unplaced {
+		r.Phase = unplaced
+		if err := r.write(); err != nil {
+			return nil, err
+		}
+	}
+	scratch, err := os.MkdirTemp(c.path("tmp"), "place-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	box := sandbox{conn}
+	err = box.extract(ctx, func(a *archive) error {
+		for _, m := range r.attached() {
+			m.PlacedWork, m.Leftovers, m.Bulk = m.Saved.Work, nil, nil
+			p := placement{archive: a, box: box, record: r, module: m, store: r.store(m), dir: r.inSandbox(m)}
+			if err := p.write(ctx, path.Join(scratch, digest(m.Path))); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.Phase = placed
+	return r.Failures, r.write()
+}
+
+// placement writes one module. No file of the repo touches the server's disk.
+type placement struct {
+	*archive
+	box    sandbox
+	record *record
+	module *module
+	store  store
+	dir    string
+
+	committed, working git.Entries
+	sizes              map[string]int64 // of the files as written
+	lfs                []git.Pointer    // the files that were filled in
+}
+
+func (p *placement) write(ctx context.Context, scratch string) error {
+	var pack string
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return p.workTree(ctx) })
+	both.Go(func() (err error) {
+		objects := git.Range{Want: p.module.tips()}
+		pack, err = p.store.Feed(ctx, objects.Input(), "pack-objects", "--revs", "--delta-base-offset", "--quiet", scratch)
+		return err
+	})
+	if err := both.Wait(); err != nil {
+		return err
+	}
+	for _, ext := range []string{".pack", ".idx"} {
+		if err := p.copy(p.dir+"/.git/objects/pack/pack-"+pack+ext, 0o444, scratch+"-"+pack+ext); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *placement) workTree(ctx context.Context) (err error) {
+	state := p.module.Saved
+	// Listing comes first: it is bounded, which git archive's memory is not.
+	if p.working, err = p.store.Tree(ctx, state.Work, "-r"); err != nil {
+		return err
+	}
+	if p.committed = p.working; state.Head != state.Work {
+		if p.committed, err = p.store.Tree(ctx, state.Head, "-r"); err != nil {
+			return err
+		}
+	}
+	if err := p.folder(p.dir); err != nil {
+		return err
+	}
+	p.sizes = make(map[string]int64, len(p.working))
+	if len(p.working) > 0 {
+		err = p.store.WithConfig("tar.umask=022").Stream(ctx, func(files io.Reader) error { return p.files(ctx, tar.NewReader(files)) },
+			"archive", "--format=tar", state.Work+"^{tree}")
+		if err != nil {
+			return err
+		}
+	}
+	return p.gitDir(ctx)
+}
+
+func (p *placement) files(ctx context.Context, files *tar.Reader) error {
+	var total int64
+	for {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		name := path.Clean(header.Name)
+		switch header.Typeflag {
+		case tar.TypeDir:
+			err = p.folder(path.Join(p.dir, name))
+		case tar.TypeSymlink:
+			p.sizes[name] = int64(len(header.Linkname))
+			err = p.add(tar.Header{Typeflag: tar.TypeSymlink, Name: path.Join(p.dir, name), Linkname: header.Linkname, Mode: 0o777}, nil)
+		case tar.TypeReg:
+			err = p.regular(name, header, files)
+		}
+		if err != nil {
+			return err
+		}
+		if total += p.sizes[name]; total > maxFiles {
+			return git.TooLarge("the size of the checkout", maxFiles)
+		}
+		if len(p.sizes)%256 == 0 {
+			progress.Report(ctx, progress.Update{Detail: "copying " + git.Printable(path.Join(p.module.Path, name))})
+		}
+	}
+}
+
+// regular writes a file or, for an LFS pointer, the file that it stands for.
+func (p *placement) regular(name string, header *tar.Header, content io.Reader) error {
+	if header.Size < git.MaxPointer {
+		data, err := io.ReadAll(content)
+		if err != nil {
+			return err
+		}
+		if pointer, ok := git.ParsePointer(data); ok && pointer.StoredIn(p.store.lfs()) {
+			p.sizes[name] = pointer.Size
+			p.lfs = append(p.lfs, pointer)
+			return p.copy(path.Join(p.dir, name), header.Mode, pointer.In(p.store.lfs()))
+		}
+		content = bytes.NewReader(data)
+	}
+	p.sizes[name] = header.Size
+	return p.file(path.Join(p.dir, name), header.Mode, header.Size, content)
+}
+
+// lfsObjects gives a repository in the sandbox those of the objects that s holds.
+func (a *archive) lfsObjects(storage string, s store, pointers []git.Pointer) error {
+	pointers = slices.DeleteFunc(slices.Clone(pointers), func(p git.Pointer) bool { return !p.StoredIn(s.lfs()) })
+	for _, p := range pointers {
+		if err := a.copy(p.In(storage), 0o644, p.In(s.lfs())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
