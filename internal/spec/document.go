@@ -3,6 +3,7 @@ package spec
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -46,7 +47,7 @@ func load(data []byte) (*yaml.Node, *Problem) {
 			Suggestion: "Move long scripts into files of their own, and call those.",
 		}
 	}
-	loader, err := yaml.NewLoader(bytes.NewReader(data))
+	loader, err := yaml.NewLoader(bytes.NewReader(joinSurrogates(data)))
 	var root *yaml.Node
 	for err == nil {
 		var doc yaml.Node
@@ -62,6 +63,23 @@ func load(data []byte) (*yaml.Node, *Problem) {
 		return nil, syntaxProblem(err, data)
 	}
 	return cmp.Or(root, &yaml.Node{Kind: yaml.MappingNode, Line: 1, Column: 1}), nil
+}
+
+var jsonEscape = lazy(`\\\\|(?i:\\ud[89ab]..\\ud[c-f]..)`)
+
+// joinSurrogates mends the one part of JSON that the YAML library refuses: a
+// character written as two \u escapes, as Python writes an emoji.
+func joinSurrogates(data []byte) []byte {
+	if !json.Valid(data) {
+		return data
+	}
+	return jsonEscape().ReplaceAllFunc(data, func(escape []byte) []byte {
+		var character string
+		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil || character == `\` {
+			return escape
+		}
+		return []byte(character)
+	})
 }
 
 func syntaxProblem(err error, data []byte) *Problem {
