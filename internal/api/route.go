@@ -87,15 +87,6 @@ func (a *api) refuse(call huma.Context, err error) {
 
 const problemType = "application/problem+json"
 
-var statusOf = map[fault.Kind]int{
-	fault.Failed:          http.StatusInternalServerError,
-	fault.Invalid:         http.StatusBadRequest,
-	fault.NotFound:        http.StatusNotFound,
-	fault.Conflict:        http.StatusConflict,
-	fault.Unauthenticated: http.StatusUnauthorized,
-	fault.Blocked:         http.StatusForbidden,
-}
-
 // problem is a client.Problem that huma can send.
 type problem client.Problem
 
@@ -104,7 +95,7 @@ func (p *problem) GetStatus() int            { return p.Status }
 func (p *problem) ContentType(string) string { return problemType }
 
 func (a *api) problem(ctx context.Context, err error) *problem {
-	status := statusOf[fault.KindOf(err)]
+	status := fault.KindOf(err).HTTPStatus()
 	if status == http.StatusInternalServerError && ctx.Err() == nil {
 		a.Log.Error("request failed", "error", err)
 	}

@@ -21,6 +21,34 @@ const (
 	Blocked         Kind = "blocked"         // by policy or a missing prerequisite
 )
 
+// HTTPStatus is how the API reports the kind.
+func (k Kind) HTTPStatus() int { return mappings[k].http }
+
+// ExitStatus is how a program reports the kind.
+func (k Kind) ExitStatus() int { return mappings[k].exit }
+
+// KindOfStatus reverses HTTPStatus. Other refusals of a request are Invalid.
+func KindOfStatus(status int) Kind {
+	for kind, mapping := range mappings {
+		if mapping.http == status {
+			return kind
+		}
+	}
+	if status < Failed.HTTPStatus() {
+		return Invalid
+	}
+	return Failed
+}
+
+var mappings = map[Kind]struct{ http, exit int }{
+	Failed:          {500, 1},
+	Invalid:         {400, 2},
+	NotFound:        {404, 2},
+	Conflict:        {409, 2},
+	Unauthenticated: {401, 3},
+	Blocked:         {403, 3},
+}
+
 // Error is an error with a kind and, usually, a hint.
 type Error struct {
 	kind Kind
