@@ -4,6 +4,7 @@
 package api
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -11,14 +12,27 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/fleet/doctor"
+	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/version"
 )
 
 // Parts is what the routes call.
 type Parts struct {
-	Log    *slog.Logger
-	People *access.Directory
+	Log       *slog.Logger
+	People    *access.Directory
+	Ledger    *ledger.Ledger
+	Sandboxes *sandbox.Manager
+	Checkouts *checkout.Checkouts
+	Doctor    *doctor.Doctor
+
+	Server         client.Server
+	CollectGarbage func(context.Context) (freed int64, err error)
+	Shutdown       func()
 }
 
 type api struct {
@@ -42,6 +56,9 @@ func New(parts Parts) http.Handler {
 
 	mux := http.NewServeMux()
 	a := &api{Parts: parts, huma: humago.New(mux, config)}
-	_ = a
+	a.serverRoutes()
+	a.sandboxRoutes()
+	a.execRoutes()
+	a.egressRoutes()
 	return mux
 }

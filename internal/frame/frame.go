@@ -21,10 +21,11 @@ type Type byte
 // The types, and who sends them.
 const (
 	Data    Type = iota // both: input, or output
-	Stderr              // server: a command's standard error
+	Stderr              // server: a command's standard error, and hangar's progress
 	EOF                 // both: no more Data
 	Ack                 // server: one Data message was taken
 	Start               // client, first: the command as JSON
+	Opened              // server: the command has started, or the port has answered
 	Notice              // client: a signal or a new size as JSON
 	Exit                // server, last: how the command ended as JSON
 	Problem             // server, last: hangar's own failure as JSON

@@ -1,0 +1,95 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+)
+
+// CreateSandbox asks for a sandbox. Every field is optional.
+type CreateSandbox struct {
+	Environment     string    `json:"environment,omitempty" doc:"An environment's name"`
+	EnvironmentFile *SpecFile `json:"environment_file,omitempty" doc:"An environment for this sandbox alone, in place of a name"`
+	Repo            string    `json:"repo,omitempty" doc:"A git URL, or owner/name on GitHub"`
+	Upload          *Upload   `json:"upload,omitempty" doc:"A repo that was uploaded, in place of a URL"`
+	Branch          string    `json:"branch,omitempty"`
+	Name            string    `json:"name,omitempty"`
+	Provider        string    `json:"provider,omitempty"`
+	Allow           []string  `json:"allow,omitempty" doc:"More egress rules" maxItems:"256"`
+	Copies          []File    `json:"copies,omitempty" doc:"Files to place in the checkout before start, which are never saved or pulled"`
+	Author          Author    `json:"author,omitzero" required:"false" doc:"Who commits in the sandbox"`
+	TTLSeconds      int64     `json:"ttl_seconds,omitempty" doc:"How long it may stay idle; 240 minutes by default" minimum:"0" maximum:"31622400"`
+	Wait            bool      `json:"wait,omitempty" doc:"Answer once set-up has ended"`
+}
+
+// SpecFile is the text of a file that the caller read.
+type SpecFile struct {
+	Name    string `json:"name" doc:"For messages"`
+	Content []byte `json:"content"`
+}
+
+// Extend restarts a sandbox's idle time.
+type Extend struct {
+	TTLSeconds int64 `json:"ttl_seconds,omitempty" doc:"A new idle time; unchanged by default" minimum:"0" maximum:"31622400"`
+}
+
+// CreateSandbox makes a sandbox. Bad input leaves nothing behind. Set-up goes on
+// after it returns, unless request.Wait is set, and even if ctx ends.
+func (c *Client) CreateSandbox(ctx context.Context, request CreateSandbox) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, http.MethodPost, "/api/sandboxes", request)
+}
+
+// Sandboxes lists the caller's sandboxes, or for an admin everyone's, oldest
+// first. withRemoved adds those of which only saved work is left.
+func (c *Client) Sandboxes(ctx context.Context, withRemoved bool) ([]Sandbox, error) {
+	var all []Sandbox
+	err := c.call(ctx, http.MethodGet, "/api/sandboxes"+query("removed", fmt.Sprint(withRemoved)), nil, &all)
+	return all, err
+}
+
+// Sandbox returns the sandbox with this id or name. A removed one is not found.
+func (c *Client) Sandbox(ctx context.Context, ref string) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, http.MethodGet, sandboxPath(ref, ""), nil)
+}
+
+// SandboxOrRemoved is Sandbox that also finds one of which only saved work is left.
+func (c *Client) SandboxOrRemoved(ctx context.Context, ref string) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, http.MethodGet, sandboxPath(ref, "?removed=true"), nil)
+}
+
+// WatchSandbox calls changed with the sandbox, at once and after each change,
+// until it is no longer starting. It returns the last that it saw.
+func (c *Client) WatchSandbox(ctx context.Context, ref string, changed func(*Sandbox)) (*Sandbox, error) {
+	answer, err := c.send(ctx, http.MethodGet, sandboxPath(ref, "/watch"), "", nil)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	for lines := json.NewDecoder(answer); ; {
+		var sandbox Sandbox
+		if err := lines.Decode(&sandbox); err != nil {
+			return nil, lost(ctx, err)
+		}
+		changed(&sandbox)
+		if sandbox.State != Starting {
+			return &sandbox, nil
+		}
+	}
+}
+
+// RetrySandbox runs set-up again from the step that failed, and returns at once.
+func (c *Client) RetrySandbox(ctx context.Context, ref string) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, http.MethodPost, sandboxPath(ref, "/retry"), nil)
+}
+
+// ExtendSandbox counts as use.
+func (c *Client) ExtendSandbox(ctx context.Context, ref string, request Extend) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, http.MethodPost, sandboxPath(ref, "/extend"), request)
+}
+
+// RemoveSandbox saves a sandbox's work and ends it. It can be repeated. If the
+// work can't be saved it refuses, unless force is set.
+func (c *Client) RemoveSandbox(ctx context.Context, ref string, force bool) error {
+	return c.call(ctx, http.MethodDelete, sandboxPath(ref, query("force", fmt.Sprint(force))), nil, nil)
+}

@@ -1,0 +1,73 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fleet/plan"
+	"github.com/hangar/hangar/internal/ledger"
+)
+
+func (a *api) serverRoutes() {
+	handle(a, route{pattern: "GET /api/server", id: "get-server", summary: "Describe the server"},
+		func(_ context.Context, caller access.Person, _ *none) (*body[client.Server], error) {
+			return reply(a.describe(caller), nil)
+		})
+
+	handle(a, route{pattern: "GET /api/status", id: "get-status", summary: "Count sandboxes and list unfinished work"},
+		func(ctx context.Context, caller access.Person, _ *none) (*body[client.Status], error) {
+			return reply(a.status(ctx, caller))
+		})
+
+	type examination struct {
+		Environment string `query:"environment" doc:"By default, the one that a repo with no settings gets"`
+	}
+	handle(a, route{pattern: "GET /api/doctor", id: "doctor", summary: "Say whether sandboxes can start"},
+		func(ctx context.Context, caller access.Person, in *examination) (*body[client.Diagnosis], error) {
+			return reply(a.Doctor.Examine(ctx, plan.Request{Admin: caller.IsAdmin(), Environment: in.Environment}), nil)
+		})
+
+	handle(a, route{pattern: "POST /api/gc", id: "collect-garbage", summary: "Delete caches that no sandbox uses", adminOnly: true},
+		func(ctx context.Context, caller access.Person, _ *none) (*body[client.Collected], error) {
+			a.People.Audit(ctx, caller, "server.gc", "", "")
+			freed, err := a.CollectGarbage(ctx)
+			return reply(client.Collected{FreedBytes: freed}, err)
+		})
+
+	handle(a, route{
+		pattern: "POST /api/shutdown", id: "shut-down", summary: "Stop the server, and leave sandboxes running",
+		adminOnly: true, status: http.StatusAccepted,
+	}, func(ctx context.Context, caller access.Person, _ *none) (*none, error) {
+		a.People.Audit(ctx, caller, "server.shutdown", "", "")
+		a.Shutdown()
+		return &none{}, nil
+	})
+}
+
+func (a *api) describe(caller access.Person) client.Server {
+	server := a.Server
+	if !caller.IsAdmin() {
+		server.Settings = nil
+	}
+	return server
+}
+
+func (a *api) status(ctx context.Context, caller access.Person) (client.Status, error) {
+	status := client.Status{Server: a.describe(caller), Sandboxes: map[client.State]int{}, Unfinished: []client.Effect{}}
+	sandboxes, err := a.Sandboxes.List(ctx, caller, false)
+	for _, sandbox := range sandboxes {
+		status.Sandboxes[sandbox.State]++
+	}
+	if err != nil || !caller.IsAdmin() {
+		return status, err
+	}
+	effects, err := a.Ledger.Effects(ctx)
+	for _, e := range effects {
+		if e.State != ledger.Applied {
+			status.Unfinished = append(status.Unfinished, client.Effect{Kind: e.Kind, ID: e.ID, Sandbox: e.Holder, State: e.State, Reason: e.Reason})
+		}
+	}
+	return status, err
+}

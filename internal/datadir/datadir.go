@@ -1,0 +1,103 @@
+// Package datadir is what the CLI and the server must agree on about a data
+// folder: where it is, and how its server is found, reached and kept single.
+package datadir
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hangar/hangar/internal/fault"
+)
+
+// Dir is the absolute path of a data folder.
+type Dir string
+
+// Locate returns the folder that a value of HANGAR_DATA_DIR stands for.
+func Locate(setting string) (Dir, error) {
+	if setting == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fault.Invalid.Errorf("HANGAR_DATA_DIR is not set, and %w", err).Hint("Set one of them.")
+		}
+		setting = filepath.Join(home, ".hangar")
+	}
+	path, err := filepath.Abs(setting)
+	return Dir(path), err
+}
+
+// Make creates the folder if need be, for its owner alone.
+func (d Dir) Make() error {
+	if err := errors.Join(os.MkdirAll(d.Join("run"), 0o700), os.Chmod(string(d), 0o700)); err != nil {
+		return fault.Invalid.Errorf("HANGAR_DATA_DIR: %w", err).Hint("Name a folder that you own, or can create.")
+	}
+	return nil
+}
+
+// Join returns a path in the folder.
+func (d Dir) Join(names ...string) string {
+	return filepath.Join(append([]string{string(d)}, names...)...)
+}
+
+// TokenFile holds the first admin's token.
+func (d Dir) TokenFile() string { return d.Join("bootstrap-token") }
+
+// Socket is where the folder's server listens for the CLI.
+func (d Dir) Socket() string { return d.Join("run", "server.sock") }
+
+// Log is where a server that was started on demand writes.
+func (d Dir) Log() string { return d.Join("server.log") }
+
+// Lock names a lock in the folder. The kernel lets go of it when its holder dies.
+type Lock string
+
+// The locks.
+const (
+	Serving  Lock = "server.lock" // held by the server for as long as it lives
+	Starting Lock = "start.lock"  // held by a CLI while it starts or stops the server
+)
+
+// Take waits for a lock until ctx ends. Closing the file releases it.
+func (d Dir) Take(ctx context.Context, lock Lock) (*os.File, error) {
+	file, err := os.OpenFile(d.Join("run", string(lock)), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return file, nil
+		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, errors.Join(err, file.Close())
+		}
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			_ = file.Close()
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// SettingDigests returns a digest of each server setting in environ, so that two
+// processes can compare theirs without showing a value.
+func SettingDigests(environ []string) map[string]string {
+	digests := map[string]string{}
+	for _, entry := range environ {
+		switch name, value, _ := strings.Cut(entry, "="); name {
+		case "HANGAR_DATA_DIR", "HANGAR_URL", "HANGAR_TOKEN": // these choose a server
+		default:
+			if strings.HasPrefix(name, "HANGAR_") && value != "" {
+				sum := sha256.Sum256([]byte(value))
+				digests[name] = hex.EncodeToString(sum[:8])
+			}
+		}
+	}
+	return digests
+}

@@ -1,0 +1,72 @@
+// Package reaper does what nobody asks for: it ends sandboxes whose time is up
+// and saves the work of those that run.
+package reaper
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/store"
+)
+
+const (
+	reapEvery = 2 * time.Second
+	// retryAfter spaces the tries at a sandbox that would not go.
+	retryAfter = time.Minute
+	leaseTerm  = time.Minute
+)
+
+// Reaper looks after one installation's sandboxes.
+type Reaper struct {
+	Log       *slog.Logger
+	Store     *store.Store
+	Sandboxes *sandbox.Manager
+	// Holder names this server in the lease, which keeps two from reaping at once.
+	Holder    string
+	SaveEvery time.Duration
+
+	failed map[string]time.Time // when each sandbox last would not go
+}
+
+// Run returns when ctx ends.
+func (r *Reaper) Run(ctx context.Context) {
+	for reap, save := time.Tick(reapEvery), time.Tick(r.SaveEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-reap:
+			if err := r.Reap(ctx, now); err != nil && ctx.Err() == nil {
+				r.Log.Error("reaping failed", "error", err)
+			}
+		case <-save:
+			r.Store.KeepReserve()
+			r.Sandboxes.SaveAll(ctx)
+		}
+	}
+}
+
+// Reap ends what had expired at now. Calls must not overlap.
+func (r *Reaper) Reap(ctx context.Context, now time.Time) error {
+	expired, err := r.Store.ExpiredSandboxes(ctx, now)
+	if err != nil || len(expired) == 0 {
+		return err
+	}
+	if _, err := r.Store.TakeLease(ctx, "reaper", r.Holder, now, leaseTerm); errors.Is(err, store.ErrTaken) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	failed := map[string]time.Time{}
+	for _, row := range expired {
+		if last := r.failed[row.ID]; now.Sub(last) < retryAfter {
+			failed[row.ID] = last
+		} else if failure := r.Sandboxes.Expire(ctx, row.ID, now); failure != nil {
+			failed[row.ID], err = now, errors.Join(err, failure)
+		}
+	}
+	r.failed = failed
+	return err
+}

@@ -1,0 +1,52 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/setup"
+	"github.com/hangar/hangar/internal/spec"
+)
+
+// notFound matches how sh, bash and env say that a program is missing.
+var notFound = regexp.MustCompile(`(?m)([\w.+-]+): (?:command )?not found$|env: \W*([\w.+-]+)\W*: No such file`)
+
+// explain turns a step's error, if any, into what its owner should read.
+func (m *Manager) explain(r record, step string, err error) *client.SetupFailure {
+	if err == nil {
+		return nil
+	}
+	failure := &client.SetupFailure{Step: step, Message: err.Error()}
+	hints := []string{fault.HintOf(err)}
+	if unit, ok := errors.AsType[*setup.Failure](err); ok {
+		failure.Output = unit.Output
+		hints = append(hints, m.likelyCause(r, unit.Output),
+			fmt.Sprintf("Read the whole log with `hangar sb exec %s -- hangar-agent svc logs %s`.", r.Name, unit.Unit))
+	}
+	hints = append(hints, fmt.Sprintf("Once the cause is mended, go on with `hangar sb retry %s`.", r.Name))
+	failure.Hint = strings.Join(slices.DeleteFunc(hints, func(hint string) bool { return hint == "" }), "\n")
+	return failure
+}
+
+// likelyCause names what hangar knows and a script's own output can't.
+func (m *Manager) likelyCause(r record, output string) string {
+	if strings.Contains(strings.ToLower(output), "no space left on device") {
+		if r.Plan.Resources.DiskBytes() > 0 {
+			return "The disk is full, or the sandbox has reached its environment's resources.disk_gb."
+		}
+		return fault.DiskFullHint
+	}
+	if match := notFound.FindStringSubmatch(output); match != nil && r.Plan.Root == spec.HostBase {
+		tool := cmp.Or(match[1], match[2])
+		if path := m.Images.OutsideUsr(tool); path != "" {
+			return fmt.Sprintf("%s is at %s, and the host environment shows only /usr. Install it under /usr, or choose an image with --env.", tool, path)
+		}
+	}
+	return ""
+}

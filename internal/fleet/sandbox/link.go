@@ -1,0 +1,117 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/gate/egress"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+const (
+	// linkPatience is how long a caller waits for a link that is down.
+	linkPatience = 30 * time.Second
+	relinkPause  = time.Second
+	// maxRelinks bounds how often one piece of work is repeated on a new link.
+	maxRelinks = 5
+)
+
+// keepLink holds a link to the instance until that is gone or ctx ends.
+func (m *Manager) keepLink(ctx context.Context, b *box, p provider.Provider, instance string) error {
+	for {
+		conn, err := m.connect(ctx, b, p, instance)
+		if err == nil {
+			b.hold(ctx, conn)
+			continue
+		}
+		if ctx.Err() != nil || errors.Is(err, provider.ErrGone) {
+			return err
+		}
+		b.log.Warn("no link", "error", err)
+		select {
+		case <-time.After(relinkPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (m *Manager) connect(ctx context.Context, b *box, p provider.Provider, instance string) (*link.Conn, error) {
+	raw, err := p.Connect(ctx, instance)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, linkPatience)
+	defer cancel()
+	mux := link.Mux{}
+	m.Gate.Handle(mux, func() egress.Policy { return b.now().Plan.Egress }, b.refused)
+	conn, err := link.Connect(ctx, raw, m.LinkKey, mux)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := link.Hello.Do(ctx, conn, link.Greeting{Version: link.Version, Lease: m.Lease}); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// hold offers conn to callers until it drops or ctx ends.
+func (b *box) hold(ctx context.Context, conn *link.Conn) {
+	defer conn.Close()
+	b.note(func(*record) { b.conn = conn })
+	defer b.note(func(*record) { b.conn = nil })
+	select {
+	case <-conn.Done():
+	case <-ctx.Done():
+	}
+}
+
+// linked returns the link, or nil if it is down.
+func (b *box) linked() *link.Conn {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.conn == nil {
+		return nil
+	}
+	select {
+	case <-b.conn.Done():
+		return nil
+	default:
+		return b.conn
+	}
+}
+
+// link waits for the link. It returns errNotAlive if the sandbox ends first.
+func (b *box) link(ctx context.Context) (*link.Conn, error) {
+	silent := fault.Failed.Errorf("the sandbox %s has not answered for %s", b.name, linkPatience).
+		Hint("It may be overloaded. Try again, or end it with `hangar sb rm --force %s`.", b.name)
+	ctx, cancel := context.WithTimeoutCause(ctx, linkPatience, silent)
+	defer cancel()
+	var conn *link.Conn
+	_, err := b.await(ctx, func(r record) bool {
+		conn = b.linked()
+		return conn != nil || !r.alive()
+	})
+	if err == nil && conn == nil {
+		err = errNotAlive
+	}
+	return conn, err
+}
+
+// overLink runs work, which must be repeatable, and again on a new link if the link drops.
+func (b *box) overLink(ctx context.Context, work func(*link.Conn) error) error {
+	for relinks := 0; ; relinks++ {
+		conn, err := b.link(ctx)
+		if err != nil {
+			return err
+		}
+		if err = work(conn); !errors.Is(err, link.ErrDropped) || relinks == maxRelinks {
+			return err
+		}
+		_ = conn.Close()
+		<-conn.Done()
+	}
+}

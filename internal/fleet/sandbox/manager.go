@@ -1,0 +1,146 @@
+// Package sandbox owns the life of sandboxes: it makes them from plans, keeps a
+// link to each, hands links to callers, and removes them.
+//
+// Each running sandbox is tended by one goroutine. That goroutine works from
+// the stored record alone, so starting a sandbox, waking it after a reboot and
+// re-attaching after a crash are one path.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/fleet/image"
+	"github.com/hangar/hangar/internal/fleet/plan"
+	"github.com/hangar/hangar/internal/gate/egress"
+	"github.com/hangar/hangar/internal/ledger"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/provider"
+	"github.com/hangar/hangar/internal/store"
+)
+
+const (
+	defaultTTL = 240 * time.Minute
+	// keepWork is how long saved work outlives the sandbox's processes.
+	keepWork = 7 * 24 * time.Hour
+)
+
+// CheckoutEffect is the ledger's kind for what the checkout store keeps of a sandbox.
+const CheckoutEffect ledger.Kind = "checkout"
+
+// InstanceEffect is the ledger's kind for a provider's instances.
+func InstanceEffect(provider string) ledger.Kind { return ledger.Kind("instance/" + provider) }
+
+// Gate answers the calls that come out of a sandbox.
+type Gate interface {
+	Handle(mux link.Mux, policy func() egress.Policy, refused func(egress.Refusal))
+}
+
+// Parts is what a Manager works with.
+type Parts struct {
+	Log       *slog.Logger
+	Store     *store.Store
+	Ledger    *ledger.Ledger
+	People    *access.Directory
+	Planner   *plan.Planner
+	Providers map[string]provider.Provider
+	Images    *image.Store
+	Checkouts *checkout.Checkouts
+	Gate      Gate
+
+	LinkKey     ssh.Signer
+	Lease       int64 // higher than that of any earlier server process
+	StepTimeout time.Duration
+}
+
+// Manager is safe for concurrent use. Its methods take the caller, to whom
+// another person's sandbox is not found, and a ref, which is an id or a name.
+type Manager struct {
+	Parts
+	ctx     context.Context // ends at Close
+	cancel  context.CancelFunc
+	tending sync.WaitGroup
+
+	mu    sync.Mutex
+	boxes map[string]*box // by id: every sandbox that is not removed
+}
+
+// Close lets go of every sandbox and leaves it running.
+func (m *Manager) Close() {
+	m.mu.Lock()
+	m.cancel()
+	m.mu.Unlock()
+	m.tending.Wait()
+}
+
+// spawn runs work in the background, unless the manager has closed.
+func (m *Manager) spawn(work func()) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.ctx.Err() == nil {
+		m.tending.Go(work)
+	}
+	return m.ctx.Err() == nil
+}
+
+// boxOf returns the row's box. That of a removed sandbox is only good for reading.
+func (m *Manager) boxOf(row store.Sandbox) (*box, error) {
+	m.mu.Lock()
+	b := m.boxes[row.ID]
+	m.mu.Unlock()
+	if b != nil {
+		return b, nil
+	}
+	r, err := decode(row)
+	r.State = client.Removed // the row may have been read a moment before
+	return m.newBox(r), err
+}
+
+// findAny resolves ref, to a removed sandbox too. An id wins over a name, a live
+// sandbox over a removed one, the caller's own over others', and then the newest.
+func (m *Manager) findAny(ctx context.Context, caller access.Person, ref string) (*box, error) {
+	rows, err := m.Store.SandboxesCalled(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	rows = slices.DeleteFunc(rows, func(row store.Sandbox) bool { return row.OwnerID != caller.ID && !caller.IsAdmin() })
+	if len(rows) == 0 {
+		return nil, fault.NotFound.Errorf("there is no sandbox %q", ref).Hint("List them with `hangar sb ls`.")
+	}
+	rank := func(row store.Sandbox) int {
+		live, own := row.State != string(client.Removed), row.OwnerID == caller.ID
+		return slices.Index([]bool{row.ID == ref, live && own, own, live, true}, true)
+	}
+	slices.SortStableFunc(rows, func(a, b store.Sandbox) int { return cmp.Compare(rank(a), rank(b)) })
+	if len(rows) > 1 && rank(rows[0]) == rank(rows[1]) && rows[0].OwnerID != rows[1].OwnerID {
+		return nil, fault.Conflict.Errorf("several people have a sandbox named %q", ref).Hint("Use its id, from `hangar sb ls`.")
+	}
+	return m.boxOf(rows[0])
+}
+
+// find is findAny for a sandbox that has not been removed.
+func (m *Manager) find(ctx context.Context, caller access.Person, ref string) (*box, error) {
+	b, err := m.findAny(ctx, caller, ref)
+	if err == nil && b.now().State == client.Removed {
+		return nil, gone(b.now())
+	}
+	return b, err
+}
+
+func gone(r record) error {
+	err := fault.NotFound.Errorf("the sandbox %s was removed", r.Name)
+	if r.Source == nil {
+		return err.Hint("Make another with `hangar sb create`.")
+	}
+	return err.Hint("Its work can still be had for 7 days, with `hangar sb pull %s`.", r.Name)
+}

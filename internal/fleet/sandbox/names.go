@@ -1,0 +1,61 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/hangar/hangar/internal/fault"
+)
+
+// A name serves as a host name, part of a branch's and a command's argument.
+const maxName = 40
+
+var (
+	validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+	notInName = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+func checkName(name string) error {
+	if name == "" || len(name) <= maxName && validName.MatchString(name) {
+		return nil
+	}
+	return fault.Invalid.Errorf("%.60q can't be a sandbox's name", name).
+		Hint("Use up to %d small letters, digits and inner hyphens, such as %s.", maxName, nameLike(name))
+}
+
+// nameLike returns a valid name that leaves room for a number.
+func nameLike(text string) string {
+	// Taking letters apart from their accents keeps the e of café.
+	bare := strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKD.String(text))
+	name := notInName.ReplaceAllString(bare, "-")
+	return cmp.Or(strings.Trim(name[:min(len(name), maxName-8)], "-"), "sandbox")
+}
+
+// freeName is called with m.mu held.
+func (m *Manager) freeName(r record) string {
+	base := nameLike(r.Plan.Environment)
+	if r.Source != nil {
+		base = nameLike(r.Source.Name)
+	}
+	taken := map[string]bool{}
+	for _, b := range m.boxes {
+		if b.ownerID == r.OwnerID {
+			taken[b.name] = true
+		}
+	}
+	name := base
+	for n := 2; taken[name]; n++ {
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+	return name
+}

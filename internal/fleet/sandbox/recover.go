@@ -1,0 +1,120 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/store"
+)
+
+// Open takes over from the last server, however that one ended. It re-attaches
+// to live sandboxes, and finishes or undoes what was under way.
+func Open(ctx context.Context, parts Parts) (*Manager, error) {
+	m := &Manager{Parts: parts, boxes: map[string]*box{}}
+	m.ctx, m.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	if err := m.recover(ctx); err != nil {
+		m.Close()
+		return nil, fmt.Errorf("taking over sandboxes: %w", err)
+	}
+	return m, nil
+}
+
+func (m *Manager) recover(ctx context.Context) error {
+	rows, err := m.Store.Sandboxes(ctx, "", true)
+	if err != nil {
+		return err
+	}
+	if err := m.undoUnfinishedCreates(ctx, rows); err != nil {
+		return err
+	}
+	running := map[string]bool{}
+	for _, p := range m.Providers {
+		instances, err := p.List(ctx)
+		if err != nil {
+			return err
+		}
+		for _, instance := range instances {
+			running[instance.ID] = instance.Running
+		}
+	}
+	for _, row := range rows {
+		if row.State == string(client.Removed) {
+			continue
+		}
+		r, err := decode(row)
+		if err != nil {
+			return err
+		}
+		m.boxes[r.ID] = m.newBox(r)
+	}
+	for _, b := range slices.Collect(maps.Values(m.boxes)) {
+		m.resume(b, running[b.now().Attempt.ID])
+	}
+	return nil
+}
+
+func (m *Manager) resume(b *box, running bool) {
+	b.turn.Lock()
+	defer b.turn.Unlock()
+	switch r := b.now(); {
+	case r.State == client.Removing:
+		if err := m.finishRemoval(m.ctx, b); err != nil {
+			b.log.Error("removal not finished", "error", err)
+		}
+	case !r.alive():
+	case !r.Attempt.Usable:
+		m.startAfresh(b)
+	case running:
+		m.tend(b)
+	default:
+		m.endAttempt(b, errors.New("its processes ended while no server was running, as at a reboot"))
+	}
+}
+
+// undoUnfinishedCreates removes effects whose sandbox was never written down.
+// Nobody was told of such a sandbox, so nobody misses it.
+func (m *Manager) undoUnfinishedCreates(ctx context.Context, rows []store.Sandbox) error {
+	known := map[string]bool{}
+	for _, row := range rows {
+		known[row.ID] = true
+	}
+	effects, err := m.Ledger.Effects(ctx)
+	for _, effect := range effects {
+		if !known[effect.Holder] {
+			if err := m.Ledger.Undo(ctx, effect.Holder); err != nil {
+				m.Log.Error("an unfinished create was not undone", "error", err)
+			}
+		}
+	}
+	return err
+}
+
+// RemoveStrays destroys this installation's instances that the ledger does not
+// know, as after a power cut or a database restored from a backup.
+func (m *Manager) RemoveStrays(ctx context.Context) error {
+	for name, p := range m.Providers {
+		// In this order: an instance is in the ledger before it can be in the list.
+		instances, err := p.List(ctx)
+		if err != nil {
+			return err
+		}
+		effects, err := m.Ledger.Effects(ctx)
+		if err != nil {
+			return err
+		}
+		for _, instance := range instances {
+			known := func(e store.Effect) bool { return e.Kind == string(InstanceEffect(name)) && e.ID == instance.ID }
+			if slices.ContainsFunc(effects, known) {
+				continue
+			}
+			if err := p.Destroy(ctx, instance.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package sandbox
+
+import (
+	"context"
+	"time"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fault"
+)
+
+// Remove saves a sandbox's work and ends it, from any state, and can be repeated.
+// If someone may have left work there that can't be saved, it refuses unless forced.
+func (m *Manager) Remove(ctx context.Context, caller access.Person, ref string, force bool) error {
+	b, err := m.findAny(ctx, caller, ref)
+	if err != nil {
+		return err
+	}
+	b.turn.Lock()
+	defer b.turn.Unlock()
+	return m.remove(ctx, caller, b, force)
+}
+
+// remove is called with b.turn held.
+func (m *Manager) remove(ctx context.Context, caller access.Person, b *box, force bool) error {
+	if b.now().State == client.Removed {
+		return nil
+	}
+	if err := m.save(ctx, b); err != nil {
+		if b.now().Attempt.Used && !force || ctx.Err() != nil {
+			return fault.Failed.Errorf("%s was not removed, because its work could not be saved: %w", b.name, err).
+				Hint("Take what you need with `hangar sb cp`, then run `hangar sb rm --force %s`.", b.name)
+		}
+		b.log.Warn("removing without a last save", "error", err)
+	}
+	b.update(func(r *record) { r.State, r.ExpiresAt = client.Removing, time.Now() })
+	m.People.Audit(ctx, caller, "sandbox.remove", b.id, b.name)
+	// From here on it must not stop because the caller left.
+	return m.finishRemoval(m.ctx, b)
+}
+
+// finishRemoval is called with b.turn held.
+func (m *Manager) finishRemoval(ctx context.Context, b *box) error {
+	b.halt()
+	if err := m.Ledger.Undo(ctx, b.id, InstanceEffect(b.now().Plan.Provider)); err != nil {
+		return fault.Failed.Errorf("%w", err).Hint("Mend that, then run `hangar sb rm %s` again.", b.name)
+	}
+	b.update(func(r *record) { r.State, r.ExpiresAt = client.Removed, time.Now().Add(keepWork) })
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.boxes, b.id)
+	return nil
+}
+
+// Expire ends what the sandbox with this id still has, if its time was up at
+// now: first the sandbox, and once that has been removed, its saved work.
+func (m *Manager) Expire(ctx context.Context, id string, now time.Time) error {
+	b, err := m.findAny(ctx, access.Hangar, id)
+	if err != nil {
+		return err
+	}
+	b.turn.Lock()
+	defer b.turn.Unlock()
+	b.mu.Lock()
+	state, due := b.record.State, b.users == 0 && !b.record.ExpiresAt.After(now)
+	b.mu.Unlock()
+	switch {
+	case !due || state == client.Starting:
+		return nil
+	case state != client.Removed:
+		return m.remove(ctx, access.Hangar, b, false)
+	}
+	if err := m.Ledger.Undo(ctx, id); err != nil {
+		return err
+	}
+	return m.Store.DeleteSandbox(ctx, id)
+}

@@ -1,0 +1,154 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fleet/image"
+	"github.com/hangar/hangar/internal/fleet/setup"
+	"github.com/hangar/hangar/internal/ident"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+// startAfresh begins a new attempt. The caller holds b.turn.
+func (m *Manager) startAfresh(b *box) {
+	b.halt()
+	b.update(func(r *record) {
+		r.State, r.ExpiresAt = client.Starting, time.Now().Add(r.TTL)
+		r.Attempt = attempt{ID: ident.New(), Failures: slices.Clone(r.Plan.Unmet)}
+	})
+	m.tend(b)
+}
+
+// tend looks after the current attempt until it ends or is halted. The caller holds b.turn.
+func (m *Manager) tend(b *box) {
+	ctx, cancel := context.WithCancel(m.ctx)
+	done := make(chan struct{})
+	started := m.spawn(func() {
+		defer close(done)
+		if err := m.live(ctx, b); ctx.Err() == nil {
+			m.endAttempt(b, err)
+		}
+	})
+	if !started {
+		close(done)
+	}
+	b.halt = func() {
+		cancel()
+		<-done
+	}
+}
+
+// live returns why the attempt ended.
+func (m *Manager) live(ctx context.Context, b *box) error {
+	r := b.now()
+	p, known := m.Providers[r.Plan.Provider]
+	if !known {
+		return fmt.Errorf("this server has no provider %s", r.Plan.Provider)
+	}
+	both, ctx := errgroup.WithContext(ctx)
+	keepLink := func() { both.Go(func() error { return m.keepLink(ctx, b, p, r.Attempt.ID) }) }
+	both.Go(func() error {
+		if r.Attempt.Usable {
+			keepLink()
+		} else if err := m.boot(ctx, b, p, keepLink); err != nil {
+			return err
+		}
+		// A retry puts the sandbox back to Starting.
+		for {
+			if _, err := b.await(ctx, func(r record) bool { return r.State == client.Starting }); err != nil {
+				return err
+			}
+			if err := m.setUp(ctx, b); err != nil {
+				return err
+			}
+		}
+	})
+	return both.Wait()
+}
+
+// boot makes the attempt usable. It calls keepLink once the instance exists.
+func (m *Manager) boot(ctx context.Context, b *box, p provider.Provider, keepLink func()) error {
+	r := b.now()
+	var base image.Image
+	err := m.step(ctx, b, "image", func(ctx context.Context) (err error) {
+		base, err = m.Images.Resolve(ctx, r.Plan.Root, true)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = m.step(ctx, b, "sandbox", func(ctx context.Context) error {
+		if err := m.createInstance(ctx, r, p, base.Root); err != nil {
+			return err
+		}
+		keepLink()
+		config := setup.Config(setup.Identity{ID: r.ID, Name: r.Name, Dir: r.dir(), ImageEnv: base.Env}, r.Plan.Runtime, m.StepTimeout)
+		return b.overLink(ctx, func(conn *link.Conn) error {
+			_, err := link.Configure.Do(ctx, conn, config)
+			return err
+		})
+	})
+	if err == nil && r.Source != nil {
+		err = m.step(ctx, b, "checkout", func(ctx context.Context) error { return m.placeCheckout(ctx, b) })
+	}
+	if err == nil {
+		b.update(func(r *record) { r.Attempt.Usable = true })
+	}
+	return err
+}
+
+func (m *Manager) createInstance(ctx context.Context, r record, p provider.Provider, root provider.Root) error {
+	kind, limits := InstanceEffect(r.Plan.Provider), r.Plan.Resources
+	// What an attempt before this one may have left.
+	if err := m.Ledger.Undo(ctx, r.ID, kind); err != nil {
+		return err
+	}
+	return m.Ledger.Do(ctx, r.ID, kind, r.Attempt.ID, func() error {
+		return p.Create(ctx, provider.Spec{
+			ID: r.Attempt.ID, Root: root, Key: m.LinkKey.PublicKey(),
+			Resources: provider.Resources{
+				CPUs: limits.CPULimit(), MemoryBytes: limits.MemoryBytes(),
+				Processes: int(limits.PidLimit()), DiskBytes: limits.DiskBytes(),
+			},
+		})
+	})
+}
+
+// endAttempt clears up after an attempt that nobody asked to end.
+func (m *Manager) endAttempt(b *box, cause error) {
+	b.log.Warn("sandbox ended", "cause", cause)
+	if err := m.Ledger.Undo(m.ctx, b.id, InstanceEffect(b.now().Plan.Provider)); err != nil {
+		b.log.Error("instance not removed", "error", err)
+	}
+	b.update(func(r *record) {
+		if !r.alive() {
+			return // a removal overtook it
+		}
+		for _, step := range r.Attempt.Steps {
+			if step.State == client.StepRunning {
+				r.endStep(step.Name, m.explain(*r, step.Name, cause))
+			}
+		}
+		r.State = client.Failed
+		if r.Attempt.Usable {
+			r.State, r.ExpiresAt = client.Stopped, time.Now().Add(keepWork)
+			r.warn(fmt.Sprintf("stopped at %s: %v; only work saved before then is kept", time.Now().UTC().Format(time.RFC3339), cause))
+		}
+	})
+}
+
+const maxWarnings = 20
+
+func (r *record) warn(text string) {
+	if slices.Contains(r.Warnings, text) {
+		return
+	}
+	r.Warnings = append(r.Warnings[max(0, len(r.Warnings)-maxWarnings+1):], text)
+}

@@ -1,0 +1,134 @@
+package sandbox
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/plain"
+)
+
+// processPatience bounds how long a report waits for an overloaded sandbox.
+const processPatience = 2 * time.Second
+
+// List returns the sandboxes that the caller can see, oldest first.
+func (m *Manager) List(ctx context.Context, caller access.Person, withRemoved bool) ([]client.Sandbox, error) {
+	owner := caller.ID
+	if caller.IsAdmin() {
+		owner = ""
+	}
+	rows, err := m.Store.Sandboxes(ctx, owner, withRemoved)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]client.Sandbox, len(rows))
+	for i, row := range rows {
+		b, err := m.boxOf(row)
+		if err != nil {
+			return nil, err
+		}
+		all[i] = *view(b.now())
+	}
+	return all, nil
+}
+
+// Get returns one sandbox, with its processes.
+func (m *Manager) Get(ctx context.Context, caller access.Person, ref string, orRemoved bool) (*client.Sandbox, error) {
+	find := m.find
+	if orRemoved {
+		find = m.findAny
+	}
+	b, err := find(ctx, caller, ref)
+	if err != nil {
+		return nil, err
+	}
+	return b.withProcesses(ctx, b.now()), nil
+}
+
+// Watch calls changed with the sandbox, at once and after changes, until it is
+// no longer starting, and returns it as it is then. A slow watcher misses
+// changes rather than holding anything up.
+func (m *Manager) Watch(ctx context.Context, caller access.Person, ref string, changed func(*client.Sandbox)) (*client.Sandbox, error) {
+	b, err := m.find(ctx, caller, ref)
+	if err != nil {
+		return nil, err
+	}
+	r, err := b.await(ctx, func(r record) bool {
+		if !settled(r) {
+			changed(view(r))
+		}
+		return settled(r)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b.withProcesses(ctx, r), nil
+}
+
+func view(r record) *client.Sandbox {
+	sandbox := &client.Sandbox{
+		ID: r.ID, Name: r.Name, State: r.State, Owner: r.Owner,
+		Ready:       r.State == client.Running && len(r.Attempt.Failures) == 0,
+		Environment: r.Plan.Environment, Provider: r.Plan.Provider,
+		Dir: r.dir(), Attempt: r.Attempt.ID, StartedFrom: "image",
+		Ports: ports(r), Verify: r.Plan.Runtime.Verify.Value,
+		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(),
+		Steps: list(r.Attempt.Steps),
+		Info: client.Info{
+			SetupFailures:  list(r.Attempt.Failures),
+			Warnings:       list(r.Warnings),
+			EgressRefusals: list(r.Refusals),
+		},
+	}
+	if r.Source != nil {
+		sandbox.Repo, sandbox.Branch, sandbox.Commit = r.Source.Repo, r.Source.Branch, r.Source.Commit
+	}
+	return sandbox
+}
+
+// list copies items, so that none is [] in JSON rather than null.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+// ports is those under `ports`, then those that only a terminal declares.
+func ports(r record) []client.Port {
+	all := []client.Port{}
+	add := func(port uint16, name string) {
+		if port != 0 && !slices.ContainsFunc(all, func(p client.Port) bool { return p.Port == port }) {
+			all = append(all, client.Port{Port: port, Name: name})
+		}
+	}
+	for _, p := range r.Plan.Runtime.Ports {
+		add(p.Port, p.Name)
+	}
+	for _, t := range r.Plan.Runtime.Terminals {
+		add(t.Port, t.Name)
+	}
+	return all
+}
+
+// withProcesses is view with what the supervisor says, if it can answer.
+func (b *box) withProcesses(ctx context.Context, r record) *client.Sandbox {
+	sandbox := view(r)
+	if !r.alive() || !r.Attempt.Usable {
+		return sandbox
+	}
+	ctx, cancel := context.WithTimeout(ctx, processPatience)
+	defer cancel()
+	var units []link.UnitStatus
+	_ = b.overLink(ctx, func(conn *link.Conn) (err error) {
+		units, err = link.Units.Do(ctx, conn, link.None{})
+		return err
+	})
+	for _, u := range units {
+		if u.Kind == link.Terminal {
+			sandbox.Processes = append(sandbox.Processes, client.Process{
+				Name: plain.Line(u.Name), State: plain.Line(string(u.State)),
+				Ready: u.Ready, PID: u.PID, Restarts: u.Restarts, Port: u.Port,
+			})
+		}
+	}
+	return sandbox
+}

@@ -1,0 +1,109 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/setup"
+	"github.com/hangar/hangar/internal/link"
+)
+
+// savePatience bounds one reading of a checkout, which the sandbox could stall for ever.
+const savePatience = 5 * time.Minute
+
+func (m *Manager) placeCheckout(ctx context.Context, b *box) error {
+	return b.overLink(ctx, func(conn *link.Conn) error {
+		missing, err := m.Checkouts.Place(ctx, b.id, conn)
+		if err != nil {
+			return err
+		}
+		b.update(func(r *record) {
+			for _, message := range missing {
+				r.Attempt.Failures = append(r.Attempt.Failures, client.SetupFailure{
+					Step: "checkout", Message: message, Hint: "Make that available, then make a new sandbox.",
+				})
+			}
+		})
+		return nil
+	})
+}
+
+// markBaseline notes that what set-up left in the checkout is not work. If someone
+// got in first their changes can't be told from set-up's, so all of it counts.
+func (m *Manager) markBaseline(ctx context.Context, b *box) {
+	b.files.Lock()
+	defer b.files.Unlock()
+	r := b.now()
+	if r.Source == nil || r.Attempt.Used || r.step(setup.Install) == nil && r.step(setup.Start) == nil {
+		return
+	}
+	err := b.readCheckout(ctx, func(ctx context.Context, conn *link.Conn) error { return m.Checkouts.MarkBaseline(ctx, b.id, conn) })
+	if err != nil && ctx.Err() == nil {
+		b.update(func(r *record) { r.warn("what set-up changed in the checkout will count as work: " + err.Error()) })
+	}
+}
+
+// save keeps what the sandbox's checkout holds now, if it can hold any work.
+func (m *Manager) save(ctx context.Context, b *box) error {
+	r := b.now()
+	if r.Source == nil || !r.alive() || r.State == client.Starting && !r.Attempt.Used {
+		return nil
+	}
+	b.files.Lock()
+	defer b.files.Unlock()
+	err := b.readCheckout(ctx, func(ctx context.Context, conn *link.Conn) error {
+		_, err := m.Checkouts.Save(ctx, b.id, conn)
+		return err
+	})
+	if errors.Is(err, errNotAlive) {
+		return nil // what was saved before is all there is
+	}
+	return err
+}
+
+func (b *box) readCheckout(ctx context.Context, read func(context.Context, *link.Conn) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, savePatience, fault.Failed.Errorf("reading the checkout took over %s", savePatience))
+	defer cancel()
+	return b.overLink(ctx, func(conn *link.Conn) error { return read(ctx, conn) })
+}
+
+// SaveWork brings a sandbox's saved work up to date, and returns the sandbox,
+// whose id the checkout store takes. It serves for one that has stopped or been
+// removed too, and starts nothing.
+func (m *Manager) SaveWork(ctx context.Context, caller access.Person, ref string) (*client.Sandbox, error) {
+	b, err := m.findAny(ctx, caller, ref)
+	if err != nil {
+		return nil, err
+	}
+	if b.now().Source == nil {
+		return nil, fault.Conflict.Errorf("the sandbox %s has no repo", b.name).Hint("Copy files out of it with `hangar sb cp`.")
+	}
+	return view(b.now()), m.save(ctx, b)
+}
+
+// SaveAll saves every running sandbox's work, a few at a time.
+func (m *Manager) SaveAll(ctx context.Context) {
+	m.mu.Lock()
+	boxes := slices.Collect(maps.Values(m.boxes))
+	m.mu.Unlock()
+	var saving errgroup.Group
+	saving.SetLimit(4)
+	for _, b := range boxes {
+		saving.Go(func() error {
+			if err := m.save(ctx, b); err != nil && ctx.Err() == nil {
+				b.log.Error("work not saved", "error", err)
+				b.update(func(r *record) { r.warn("its work could not be saved: " + err.Error()) })
+			}
+			return nil
+		})
+	}
+	_ = saving.Wait()
+}

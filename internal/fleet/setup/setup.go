@@ -1,0 +1,87 @@
+// Package setup carries out the part of a plan that happens inside a sandbox:
+// install, start and the terminals. The scripts belong to the sandbox's
+// supervisor, so a server that restarts halfway picks up where it was.
+package setup
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/spec"
+)
+
+// The names of the two steps, as units and in reports.
+const (
+	Install = "install"
+	Start   = "start"
+)
+
+// readyTimeout is how long a terminal has to pass its check.
+const readyTimeout = 180 * time.Second
+
+// Identity is what a sandbox is told about itself.
+type Identity struct {
+	ID, Name string
+	Dir      string   // the checkout, or link.Workspace
+	ImageEnv []string // under the plan's variables
+}
+
+// Config is what the agent needs to run runtime. Install and start each get stepTimeout.
+func Config(who Identity, runtime spec.Runtime, stepTimeout time.Duration) link.Config {
+	config := link.Config{
+		Hostname: who.Name,
+		Dir:      who.Dir,
+		Env:      slices.Concat(who.ImageEnv, runtime.Env.List(), []string{"HANGAR_SANDBOX=" + who.Name, "HANGAR_SANDBOX_ID=" + who.ID}),
+		Ports:    runtime.DeclaredPorts(),
+	}
+	for _, step := range []link.Unit{{Name: Install, Script: runtime.Install.Value}, {Name: Start, Script: runtime.Start.Value}} {
+		if step.Script != "" {
+			step.Kind, step.Timeout = link.Step, stepTimeout
+			config.Units = append(config.Units, step)
+		}
+	}
+	for _, t := range runtime.Terminals {
+		config.Units = append(config.Units, link.Unit{
+			Name: t.Name, Kind: link.Terminal, Script: t.Command, Dir: t.Cwd, Env: t.Env.List(),
+			Port: t.Port, Ready: t.Ready, Restart: t.RestartPolicy(), Manual: !t.Autostarts(),
+		})
+	}
+	return config
+}
+
+// RunStep runs install or start to its end. Without again, a step that has
+// already begun is only waited for. A step that fails gives a *Failure.
+func RunStep(ctx context.Context, conn *link.Conn, name string, again bool) error {
+	return bringUp(ctx, conn, name, again, 0)
+}
+
+// RunTerminal is RunStep for a terminal, and returns once that is ready.
+func RunTerminal(ctx context.Context, conn *link.Conn, name string, again bool) error {
+	return bringUp(ctx, conn, name, again, readyTimeout)
+}
+
+func bringUp(ctx context.Context, conn *link.Conn, name string, again bool, timeout time.Duration) error {
+	if _, err := link.Launch.Do(ctx, conn, link.Launching{Names: []string{name}, Restart: again}); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go reportOutput(ctx, conn, name)
+
+	status, err := link.Await.Do(ctx, conn, link.Awaiting{Name: name, Timeout: timeout})
+	if err != nil || status.Ready {
+		return err
+	}
+	return &Failure{Unit: name, Reason: clip(status.Reason), Output: lastLines(ctx, conn, name)}
+}
+
+// Failure is a step or a terminal that did not become ready.
+type Failure struct {
+	Unit   string
+	Reason string // "exited with status 1"
+	Output string // its last lines
+}
+
+func (f *Failure) Error() string { return f.Unit + " " + f.Reason }

@@ -1,0 +1,167 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hangar/hangar/internal/datadir"
+	"github.com/hangar/hangar/internal/fault"
+)
+
+// Settings configure a server. Start from [LoadSettings], which fills in the
+// defaults; docs/settings.md describes each.
+type Settings struct {
+	// OnDemand marks one person's own server, which the CLI started.
+	OnDemand bool
+
+	DataDir         string
+	Listen          string
+	Provider        string
+	EnvDirs         []string
+	RegistryMirrors map[string]string
+	ExtraCABundle   string
+	Runsc           string
+	StepTimeout     time.Duration
+	SaveInterval    time.Duration
+	LogLevel        slog.Level
+
+	// ProgramDir holds hangar-agent and hangar-runsc.
+	ProgramDir string
+
+	digests map[string]string
+}
+
+// setting reads one variable. It is called only with a value that is not empty.
+type setting struct {
+	name string
+	read func(*Settings, string) error
+}
+
+var settings = []setting{
+	{"HANGAR_DATA_DIR", func(s *Settings, v string) error { s.DataDir = v; return nil }},
+	{"HANGAR_LISTEN", func(s *Settings, v string) (err error) { s.Listen, err = address(v); return err }},
+	{"HANGAR_PROVIDER", func(s *Settings, v string) error { s.Provider = v; return nil }},
+	{"HANGAR_ENV_DIRS", func(s *Settings, v string) (err error) { s.EnvDirs, err = paths(v); return err }},
+	{"HANGAR_REGISTRY_MIRRORS", func(s *Settings, v string) (err error) { s.RegistryMirrors, err = pairs(v); return err }},
+	{"HANGAR_EXTRA_CA_BUNDLE", func(s *Settings, v string) (err error) { s.ExtraCABundle, err = existing(v); return err }},
+	{"HANGAR_RUNSC", func(s *Settings, v string) (err error) { s.Runsc, err = program(v); return err }},
+	{"HANGAR_ENV_BUILD_TIMEOUT_MINUTES", func(s *Settings, v string) (err error) { s.StepTimeout, err = minutes(v); return err }},
+	{"HANGAR_SAVE_INTERVAL_MINUTES", func(s *Settings, v string) (err error) { s.SaveInterval, err = minutes(v); return err }},
+	{"HANGAR_LOG_LEVEL", func(s *Settings, v string) error { return s.LogLevel.UnmarshalText([]byte(v)) }},
+	{"HANGAR_DATABASE_URL", func(*Settings, string) error {
+		return errors.New("this version keeps its database only in the data folder")
+	}},
+}
+
+// LoadSettings reads settings from environ, as [os.Environ] gives it. Its error
+// names every variable that has a bad value.
+func LoadSettings(environ []string, onDemand bool) (Settings, error) {
+	values := map[string]string{}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		values[name] = value
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return Settings{}, err
+	}
+	s := Settings{
+		OnDemand: onDemand, Listen: "127.0.0.1:8787", Provider: "local", ExtraCABundle: values["SSL_CERT_FILE"],
+		StepTimeout: 30 * time.Minute, SaveInterval: 2 * time.Minute,
+		ProgramDir: filepath.Dir(self), digests: datadir.SettingDigests(environ),
+	}
+	if onDemand {
+		s.Listen = "127.0.0.1:0"
+	}
+	var bad []error
+	for _, setting := range settings {
+		if value := values[setting.name]; value != "" {
+			if err := setting.read(&s, value); err != nil {
+				bad = append(bad, fmt.Errorf("%s: %w", setting.name, err))
+			}
+		}
+	}
+	if len(bad) > 0 {
+		return Settings{}, fault.Invalid.Errorf("%w", errors.Join(bad...)).Hint("Correct or unset it; docs/settings.md has the forms.")
+	}
+	dir, err := datadir.Locate(s.DataDir)
+	s.DataDir = string(dir)
+	return s, err
+}
+
+func address(value string) (string, error) {
+	_, port, err := net.SplitHostPort(value)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%q is not an address such as 127.0.0.1:8787", value)
+	}
+	return value, nil
+}
+
+func minutes(value string) (time.Duration, error) {
+	const year = 365 * 24 * 60
+	count, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+	if err != nil || !(count >= 0.001 && count <= year) {
+		return 0, fmt.Errorf("%q is not a number of minutes above 0", value)
+	}
+	return time.Duration(count * float64(time.Minute)), nil
+}
+
+// list reads a JSON array of strings, or items between commas.
+func list(value string) ([]string, error) {
+	var items []string
+	if strings.HasPrefix(strings.TrimSpace(value), "[") {
+		if err := json.Unmarshal([]byte(value), &items); err != nil {
+			return nil, fmt.Errorf(`%q is not a list such as ["a", "b"] or a,b`, value)
+		}
+		return items, nil
+	}
+	for item := range strings.SplitSeq(value, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items, nil
+}
+
+func pairs(value string) (map[string]string, error) {
+	var object map[string]string
+	if err := json.Unmarshal([]byte(value), &object); err != nil {
+		return nil, fmt.Errorf(`%q is not a JSON object such as {"docker.io": "127.0.0.1:5000"}`, value)
+	}
+	return object, nil
+}
+
+func existing(path string) (string, error) {
+	if _, err := os.Stat(path); err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+func paths(value string) ([]string, error) {
+	items, err := list(value)
+	for i := 0; err == nil && i < len(items); i++ {
+		items[i], err = existing(items[i])
+	}
+	return items, err
+}
+
+func program(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
