@@ -46,6 +46,10 @@ const (
 	Egress Call[Destination, None] = "egress"
 )
 
+// Unreachable begins an error of [Egress] that is no refusal: the host is
+// allowed, and did not answer.
+const Unreachable = "hangar allows "
+
 // Greeting is what each end says of itself.
 type Greeting struct {
 	Version int `json:"version"`
@@ -62,7 +66,7 @@ type Config struct {
 	// Dir is where commands and units start: the checkout, or Workspace.
 	Dir   string   `json:"dir"`
 	Units []Unit   `json:"units,omitempty"`
-	Ports []uint16 `json:"ports,omitempty"` // declared, so not for the relay to take
+	Ports []uint16 `json:"ports,omitempty"` // declared: the relay takes one only where an app can share it
 }
 
 // Port is a TCP port in the sandbox.
