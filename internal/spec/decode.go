@@ -191,7 +191,8 @@ func (p place) decodeMap(v reflect.Value, f field) {
 		if f.key != "" && !key.accept(formats[f.key](key.node.Value)) && isNull(value.node) {
 			continue // {A=1} is one mistake, not two
 		}
-		if p.doc.nullDeletes && isNull(value.node) {
+		// It takes a written null: in {A: x,y}, y is an entry with no value.
+		if p.doc.nullDeletes && isNull(value.node) && value.node.Value != "" {
 			continue
 		}
 		element := reflect.New(v.Type().Elem()).Elem()

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -96,14 +97,38 @@ func syntaxProblem(err error, data []byte) *Problem {
 	if start := cause.ContextMark.Line; start > 0 && start != p.Line {
 		p.Message += fmt.Sprintf(" (%s that starts on line %d)", cause.ContextMsg, start)
 	}
-	lines := bytes.Split(data, []byte("\n"))
-	switch {
-	case cause.Stage == yaml.ReaderStage:
-		p.Suggestion = "Save the file as UTF-8 text."
-	case p.Line > 0 && p.Line <= len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[p.Line-1], " "), []byte("\t")):
-		p.Suggestion = "Indent with spaces, not tabs."
+	if cause.Stage == yaml.ReaderStage {
+		// The reader knows no lines, so look for the character that stopped it.
+		if at := bytes.IndexFunc(data, func(r rune) bool { return r == utf8.RuneError || isStray(r) }); at >= 0 {
+			before := data[:at]
+			p.Line = 1 + bytes.Count(before, []byte("\n"))
+			p.Column = 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+		}
+		p.Suggestion = "Save the file as UTF-8 text, with no control characters."
+		return p
+	}
+	// A parser often trips on the line after the mistake.
+	lines := strings.Split(string(data), "\n")
+	near := strings.Join(lines[min(max(p.Line-2, 0), len(lines)):min(p.Line, len(lines))], "\n")
+	for _, slip := range slips {
+		if slip.sign.MatchString(near) {
+			p.Suggestion = slip.suggestion
+			break
+		}
 	}
 	return p
+}
+
+// slips are common causes of a syntax error, for which YAML's own words are no help.
+var slips = []struct {
+	sign       pattern
+	suggestion string
+}{
+	{lazy(`(?m)^ *\t`), "Indent with spaces, not tabs."},
+	{lazy("(?m)^```"), "Remove the lines of ``` that came with it from Markdown."},
+	{lazy(`(?m)(^ *|[:-])\x{a0}`), "Replace the no-break spaces here with plain ones."},
+	{lazy(`(?m)^\s*//`), "Remove the // comment, or start it with #."},
+	{lazy(`(?m)^(<<<<<<<|=======|>>>>>>>)`), "Resolve the merge conflict."},
 }
 
 // document is the state of one file's decoding.

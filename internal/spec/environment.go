@@ -12,7 +12,7 @@ const HostBase = "host"
 // on yet: it holds what was written, as maps, lists and text, unchecked.
 type Environment struct {
 	Name        string    `json:"name" spec:"required,is=name" doc:"What --env and extends call it."`
-	Description string    `json:"description,omitzero" doc:"What it is for."`
+	Description string    `json:"description,omitzero" spec:"is=prose" doc:"What it is for."`
 	Extends     string    `json:"extends,omitzero" spec:"is=name" doc:"The environment that this one is laid over."`
 	Base        string    `json:"base,omitzero" spec:"admin,is=base" doc:"The image to build on, oci:PATH, or host."`
 	Image       string    `json:"image,omitzero" spec:"admin,is=base" doc:"An image that is used as it is."`

@@ -53,6 +53,8 @@ func TestAnEnvironmentInJSON(t *testing.T) {
 func TestMistakesInAnEnvironment(t *testing.T) {
 	for input, want := range map[string]string{
 		"base: a\nimage: b":                        "3:8 beside base",
+		"env: {HOSTS: a,b}":                        "2:17 found nothing",
+		`description: "\e[32m"`:                    "2:14 control character",
 		"image: host":                              "2:8 base: host",
 		"base: host\ntools: {apt: [jq]}":           "3:8 takes no tools",
 		"harneses: []":                             "2:1 Did you mean harnesses?",

@@ -25,6 +25,7 @@ var formats = map[string]func(string) error{
 	"base":     checkBase,
 	"variable": checkVariable,
 	"line":     checkLine,
+	"prose":    checkProse,
 	"path":     checkPath,
 	"glob":     checkGlob,
 	"compose":  checkCompose,
@@ -71,6 +72,16 @@ func checkLine(text string) error {
 	return nil
 }
 
+// checkProse admits text of several lines that is safe to print.
+func checkProse(text string) error {
+	if strings.ContainsFunc(text, isStray) {
+		return fault.Invalid.Errorf("%s holds a control character", quote(text)).Hint("Remove it.")
+	}
+	return nil
+}
+
+func isStray(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
+
 // checkPath admits a path that stays in the checkout, as far as its text shows.
 func checkPath(text string) error {
 	switch {
@@ -110,7 +121,7 @@ var owned = []struct{ reason, names string }{
 	{"hangar keeps this name for itself", "HANGAR_"},
 	{"hangar sets this for the sandbox's user", "HOME USER LOGNAME"},
 	{"hangar sets the proxy variables", "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY"},
-	{"hangar sets which certificates are trusted", "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT"},
+	{"hangar sets which certificates are trusted", "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO"},
 	{"an agent's harness reads this", "ANTHROPIC_ CLAUDE_CODE_ CLAUDE_CONFIG_DIR CODEX_ OPENAI_API_KEY OPENAI_BASE_URL GEMINI_API_KEY PI_CODING_AGENT_DIR"},
 	{"hangar provides git's credentials", "GH_TOKEN GITHUB_TOKEN GIT_ASKPASS"},
 }

@@ -19,7 +19,7 @@ var presets = []struct{ name, hosts string }{
 	{"crates", "crates.io index.crates.io static.crates.io"},
 	{"maven", "repo.maven.apache.org repo1.maven.org plugins.gradle.org plugins-artifacts.gradle.org services.gradle.org"},
 	{"rubygems", "rubygems.org index.rubygems.org"},
-	{"conda", "*.anaconda.org repo.anaconda.com"},
+	{"conda", "*.anaconda.org repo.anaconda.com binstar-cio-packages-prod.s3.amazonaws.com"},
 	{"mise", `mise.run mise.jdx.dev mise-versions.jdx.dev mise-java.jdx.dev nodejs.org go.dev dl.google.com
 		www.python.org static.rust-lang.org sh.rustup.rs cache.ruby-lang.org`},
 	{"github", `github.com api.github.com codeload.github.com raw.githubusercontent.com objects.githubusercontent.com

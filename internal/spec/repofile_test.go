@@ -138,6 +138,9 @@ func numbered(count int, format string) string {
 func TestMistakesInARepoFile(t *testing.T) {
 	terminal := func(more string) string { return "terminals:\n- name: web\n  command: x\n  " + more }
 	for input, want := range map[string]string{
+		"```yaml\ninstall: x":            "1:1 from Markdown",
+		"install:\u00a0x\nstart: y":      "2:6 no-break spaces",
+		"start: é\ninstall: caf\xe9 x":   "2:13 UTF-8",
 		"Install: x":                     "1:1 Did you mean install?",
 		"verify-reports: []":             "1:1 Did you mean verify_reports?",
 		"zzz: 1":                         "1:1 Use one of: extends, tools, install",

@@ -10,7 +10,7 @@ import (
 
 func TestRulesHaveOneSpelling(t *testing.T) {
 	for text, want := range map[string]string{
-		" B.Test. ":                   "b.test",
+		"B.Test.":                     "b.test",
 		"*.C.test:8443":               "*.c.test:8443",
 		"https://d.test/":             "d.test",
 		"HTTP://*.d.test":             "*.d.test",

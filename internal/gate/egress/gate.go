@@ -178,15 +178,22 @@ func (g *Gate) DialPublic(ctx context.Context, network, address string) (net.Con
 	return conn, nil
 }
 
-// ResolvePublic returns host's public addresses, at least one, for a program
-// that dials by itself. The caller must hold it to those. A refusal has the kind
-// [fault.Blocked].
+// ResolvePublic returns host's public addresses, for a program that dials by
+// itself and that the caller holds to those. No address and no error means that
+// the name goes to the server's HTTPS proxy, and must not be dialled directly.
+// A refusal has the kind [fault.Blocked].
 func (g *Gate) ResolvePublic(ctx context.Context, name string) ([]netip.Addr, error) {
 	host, err := spec.ParseHost(name)
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := g.resolve(ctx, route{host: host, reach: public})
+	r := route{host: host, port: 443, reach: public}
+	if _, err := netip.ParseAddr(host); err != nil {
+		if proxy, _, err := g.proxyFor(r); proxy != nil || err != nil {
+			return nil, err
+		}
+	}
+	addresses, err := g.resolve(ctx, r)
 	if err != nil {
 		return nil, fetchError(host, err)
 	}

@@ -159,11 +159,14 @@ func TestTheServersProxyIsUsedAndGetsNames(t *testing.T) {
 	fetched := must(n.gate.DialPublic(t.Context(), "tcp", "b.test:443"))
 	defer fetched.Close()
 	equal(t, must(bufio.NewReader(fetched).ReadString(' ')), "b.test:443 ")
+	equal(t, len(must(n.gate.ResolvePublic(t.Context(), "b.test"))), 0)
 	equal(t, len(recorded(n, &n.resolved)), 0)
 
 	equal(t, n.exchange("direct.test:7", "x"), "x")
 	for _, address := range []string{"localhost:443", "10.0.0.1:443"} {
 		_, err := n.gate.DialPublic(t.Context(), "tcp", address)
+		equal(t, fault.KindOf(err), fault.Blocked)
+		_, err = n.gate.ResolvePublic(t.Context(), strings.TrimSuffix(address, ":443"))
 		equal(t, fault.KindOf(err), fault.Blocked)
 	}
 }
