@@ -102,6 +102,7 @@ type Work struct {
 type RepoWork struct {
 	Path        string    `json:"path,omitempty"`
 	Start       string    `json:"start,omitempty" doc:"The commit that the sandbox began on"`
+	Roots       []string  `json:"roots,omitempty" doc:"The first commits of its history, by which a clone is known"`
 	Tip         string    `json:"tip"`
 	Changed     bool      `json:"changed"`
 	Commits     int       `json:"commits" doc:"How many were made in the sandbox"`

@@ -13,6 +13,9 @@ const (
 	ModeGitlink = 0o160000
 )
 
+// EmptyTree is the tree with nothing in it, which every repository has.
+const EmptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
 // Entry is what a tree holds at one path. The zero Entry is nothing.
 type Entry struct {
 	Mode uint32 `json:"mode,omitempty"`

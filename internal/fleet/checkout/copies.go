@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -71,4 +72,16 @@ func (c *Checkouts) PlaceCopies(ctx context.Context, id string, conn *link.Conn)
 		}
 		return nil
 	})
+}
+
+// DropCopies deletes the server's own copy of those files, which may be secrets,
+// once the sandbox is removed. Its saved work stays. An unknown id is no error.
+func (c *Checkouts) DropCopies(id string) error {
+	dir, unlock, err := c.lockSandbox(context.Background(), id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	c.embedded.Delete(id)
+	return os.RemoveAll((&record{dir: dir}).copiesFile())
 }

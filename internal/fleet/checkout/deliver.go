@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,10 +17,7 @@ import (
 	"github.com/hangar/hangar/internal/git"
 )
 
-const (
-	emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-	maxDiff   = 1 << 30
-)
+const maxDiff = 1 << 30
 
 // Diff returns a patch from the files that the sandbox began with to those last
 // saved, submodules included. The caller closes it.
@@ -27,13 +25,8 @@ func (c *Checkouts) Diff(ctx context.Context, id string) (io.ReadCloser, error) 
 	return c.spool(ctx, id, func(r *record, to io.Writer) error {
 		to = git.LimitWriter(to, maxDiff, "the diff")
 		for _, m := range r.attached() {
-			from, prefix := m.StartWork, strings.TrimPrefix(m.Path+"/", "/")
-			if from == "" {
-				from = m.Saved.Head // added in the sandbox; its parent's patch names the commit
-			}
-			if from == "" {
-				from = emptyTree
-			}
+			// A submodule added in the sandbox starts at its HEAD, which its parent's patch names.
+			from, prefix := cmp.Or(m.StartWork, m.Saved.Head, git.EmptyTree), strings.TrimPrefix(m.Path+"/", "/")
 			err := r.store(m).WithConfig("core.quotePath=false").Run(ctx, git.Command{
 				Args:   []string{"diff-tree", "-r", "--patch", "--binary", "--find-renames", "--src-prefix=a/" + prefix, "--dst-prefix=b/" + prefix, from, m.Saved.Work},
 				Stdout: to,
@@ -144,6 +137,13 @@ func (r *record) describe(ctx context.Context, m *module, head, files string) (w
 		if work.Tip, err = own.Commit(ctx, files+"^{tree}", head, by, "Uncommitted changes from the sandbox"); err != nil {
 			return work, err
 		}
+	}
+	if m.StartHead != "" {
+		roots, err := own.Output(ctx, "rev-list", "--max-parents=0", m.StartHead)
+		if err != nil {
+			return work, err
+		}
+		work.Roots = strings.Fields(roots)
 	}
 	if !work.Changed {
 		return work, nil

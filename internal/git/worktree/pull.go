@@ -1,0 +1,283 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/git"
+)
+
+// Pulled is the outcome of a Pull.
+type Pulled struct {
+	Branch string `json:"branch"` // hangar/NAME
+	// Repos has an entry for the repo and for each submodule that has work.
+	// With none there was nothing to pull.
+	Repos []PulledRepo `json:"repos"`
+	// Others are the sandbox's branches and stashes with commits that did not come.
+	Others []string `json:"others,omitempty"`
+}
+
+// PulledRepo is the branch in one repository.
+type PulledRepo struct {
+	Dir         string `json:"dir"`
+	Submodule   string `json:"submodule,omitempty"` // its path
+	Commit      string `json:"commit"`
+	Commits     int    `json:"commits"`     // made in the sandbox
+	Uncommitted bool   `json:"uncommitted"` // Commit is one more, of what was uncommitted
+	Moved       bool   `json:"moved"`       // false if the branch already had it all
+}
+
+// String says what happened, in lines for a person.
+func (p *Pulled) String() string {
+	var b strings.Builder
+	if len(p.Repos) == 0 {
+		b.WriteString("Nothing to pull: the sandbox's checkout is as it began.\n")
+	}
+	for _, r := range p.Repos {
+		var parts []string
+		if r.Commits > 0 {
+			parts = append(parts, english.Plural(r.Commits, "commit", ""))
+		}
+		if r.Uncommitted {
+			parts = append(parts, "the uncommitted changes")
+		}
+		if r.Moved {
+			fmt.Fprintf(&b, "Pulled %s to %s in %s (%.8s).\n", cmp.Or(strings.Join(parts, " and "), "the sandbox's HEAD"), p.Branch, r.Dir, r.Commit)
+		} else {
+			fmt.Fprintf(&b, "Nothing new to pull: %s in %s is up to date.\n", p.Branch, r.Dir)
+		}
+	}
+	if len(p.Others) > 0 {
+		fmt.Fprintf(&b, "There is more work on %s. Pull one with --branch.\n", git.List(p.Others))
+	}
+	return b.String()
+}
+
+// Pull brings a sandbox's work to the branch hangar/NAME of the repo at dir. If
+// dir is "", that is the current repo if it is the sandbox's, else the folder
+// that was uploaded. branch, if set, is another branch or a stash of the sandbox
+// to take instead of what is checked out there.
+func Pull(ctx context.Context, c *client.Client, ref, dir, branch string) (*Pulled, error) {
+	work, err := c.Work(ctx, ref, branch)
+	if err != nil {
+		return nil, err
+	}
+	p := &pulling{client: c, work: work, ref: git.Heads + "hangar/" + work.Name}
+	if !git.ValidRef(p.ref) || len(work.Repos) == 0 || slices.ContainsFunc(work.Repos, senseless) ||
+		work.Enclosing != nil && (!git.IsID(work.Enclosing.Commit) || !git.ValidPath(work.Enclosing.Prefix)) {
+		return nil, errAnswer
+	}
+	pulled := &Pulled{Branch: "hangar/" + work.Name, Repos: []PulledRepo{}, Others: work.Others}
+	top, err := p.destination(ctx, dir)
+	if err != nil {
+		if !slices.ContainsFunc(work.Repos, func(w client.RepoWork) bool { return w.Changed }) {
+			return pulled, nil
+		}
+		return nil, err
+	}
+	for _, w := range work.Repos {
+		one, err := p.pull(ctx, top, w)
+		if err != nil && len(pulled.Repos) > 0 {
+			return nil, fmt.Errorf("%s was written in %s, but %w", pulled.Branch, pulled.Repos[0].Dir, err)
+		} else if err != nil {
+			return nil, err
+		}
+		if one != nil {
+			pulled.Repos = append(pulled.Repos, *one)
+		}
+	}
+	return pulled, nil
+}
+
+func senseless(w client.RepoWork) bool {
+	return !git.IsID(w.Tip) || !allIDs(git.Set(w.Roots, []string{w.Start})) || w.Path != "" && !git.ValidPath(w.Path) ||
+		slices.ContainsFunc(w.LFS, func(file client.LFSFile) bool { return !git.Pointer(file).Valid() })
+}
+
+type pulling struct {
+	client *client.Client
+	work   *client.Work
+	ref    string
+	graft  bool // the destination is the repo around an uploaded folder
+}
+
+// destination finds the repo that the work belongs in.
+func (p *pulling) destination(ctx context.Context, dir string) (*repo, error) {
+	candidates := []string{cmp.Or(dir, ".")}
+	if dir == "" && filepath.IsAbs(p.work.Repo) && exists(p.work.Repo) {
+		candidates = append(candidates, p.work.Repo)
+	}
+	var known []string
+	if w := p.work.Repos[0]; w.Path == "" {
+		known = git.Set(w.Roots, []string{w.Start})
+	}
+	for _, candidate := range candidates {
+		path, err := localPath(candidate)
+		if err != nil {
+			return nil, err
+		}
+		r, err := discover(ctx, userGit(path))
+		if errors.Is(err, errNoRepo) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if around := p.work.Enclosing; around != nil && r.has(ctx, around.Commit) {
+			p.graft = true
+			return r, nil
+		}
+		if r.Dir == p.work.Repo || r.has(ctx, known...) || len(known) == 0 && exists(r.Dir, p.work.Repos[0].Path, ".git") {
+			return r, nil
+		}
+		// A repo with no commit is nobody's, so it may take any work that it is named for.
+		if refs, err := r.Refs(ctx); err == nil && len(refs) == 0 && len(candidates) == 1 {
+			return r, nil
+		}
+	}
+	if len(candidates) == 2 {
+		return nil, fault.Invalid.Errorf("%s is not a git repo, so it cannot take a branch", p.work.Repo).
+			Hint("Run `git init` there and pull again, or change its files with `hangar sb diff %s | git apply`.", p.work.Name)
+	}
+	path, _ := filepath.Abs(candidates[0])
+	return nil, fault.Invalid.Errorf("%s is not a clone of %s", path, git.Printable(p.work.Repo)).
+		Hint("Run this in a clone of it. A shallow clone may need `git fetch --unshallow` first.")
+}
+
+// has reports whether the repository holds any of the objects.
+func (r *repo) has(ctx context.Context, ids ...string) bool {
+	present, _ := r.Present(ctx, ids)
+	return len(present) > 0
+}
+
+// pull writes the branch in top or in one of its submodules. It returns nil if there is no work.
+func (p *pulling) pull(ctx context.Context, top *repo, w client.RepoWork) (*PulledRepo, error) {
+	r := top
+	if w.Path != "" {
+		if !w.Changed {
+			return nil, nil
+		}
+		dir := filepath.Join(top.Dir, w.Path)
+		if p.graft {
+			dir = filepath.Join(top.Dir, p.work.Enclosing.Prefix, w.Path)
+		}
+		if inner, err := discover(ctx, userGit(dir)); err == nil && inner.Dir == dir {
+			r = inner
+		} else {
+			return nil, fault.Conflict.Errorf("the submodule %s has work and is not checked out in %s", git.Printable(w.Path), top.Dir).
+				Hint("Run `git submodule update --init --recursive` there, or `git init` its folder if it is new, and pull again.")
+		}
+	}
+	refs, err := r.Refs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	old := refs[p.ref]
+	// Work that was pulled and then undone in the sandbox is undone here too.
+	if !w.Changed && (old == "" || !p.wroteLast(ctx, r, old)) {
+		return nil, nil
+	}
+	if err := p.download(ctx, r, w, slices.Collect(maps.Values(refs))); err != nil {
+		return nil, err
+	}
+	result := &PulledRepo{Dir: r.Dir, Submodule: w.Path, Commit: w.Tip, Commits: w.Commits, Uncommitted: w.Uncommitted}
+	if p.graft && w.Path == "" {
+		if result.Commit, err = r.graft(ctx, w.Tip, *p.work.Enclosing); err != nil {
+			return nil, err
+		}
+	}
+	result.Moved, err = p.move(ctx, r, old, result.Commit)
+	return result, err
+}
+
+func (p *pulling) download(ctx context.Context, r *repo, w client.RepoWork, tips []string) error {
+	if !r.has(ctx, w.Tip) {
+		have, err := r.Present(ctx, git.Set(tips, []string{w.Start}))
+		if err != nil {
+			return err
+		}
+		pack, err := p.client.WorkPack(ctx, p.work.SandboxID, client.WantedObjects{Path: w.Path, Tip: w.Tip, Have: have})
+		if err != nil {
+			return err
+		}
+		defer pack.Close()
+		if err := r.Unpack(ctx, metered(ctx, pack, "pulling", 0)); git.Said(err, "did not receive expected object", "unresolved delta") {
+			return fault.Conflict.Errorf("%s lacks history that the work builds on: %w", r.Dir, err).Hint("Run `git fetch` there, with --unshallow if it is shallow.")
+		} else if errors.Is(err, syscall.ENOSPC) {
+			return fault.Failed.Errorf("%w", err).Hint("The disk is full. Free space where %s is, and pull again.", r.Dir)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(w.LFS) == 0 {
+		return nil
+	}
+	settings, err := r.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	for _, file := range w.LFS {
+		if pointer, storage := git.Pointer(file), r.lfsStorage(settings); !pointer.StoredIn(storage) {
+			content, err := p.client.WorkLFS(ctx, p.work.SandboxID, file.OID)
+			if err != nil {
+				return err
+			}
+			err = pointer.Store(storage, metered(ctx, content, "pulling "+file.Path, file.Size))
+			if _ = content.Close(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// signature is what the branch's reflog says of a pull from this sandbox.
+func (p *pulling) signature() string { return "hangar sb pull " + p.work.SandboxID }
+
+// wroteLast reports whether this sandbox's last pull is where the branch still stands.
+func (p *pulling) wroteLast(ctx context.Context, r *repo, at string) bool {
+	last, _ := r.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--max-count=1", "--format=%H %gs", p.ref, "--")
+	return last == at+" "+p.signature()
+}
+
+// move points the branch at tip, unless that would drop a commit that did not come from this sandbox.
+func (p *pulling) move(ctx context.Context, r *repo, old, tip string) (moved bool, err error) {
+	branch := strings.TrimPrefix(p.ref, git.Heads)
+	reaches := func(from, to string) bool {
+		_, err := r.Output(ctx, "merge-base", "--is-ancestor", to, from)
+		return err == nil
+	}
+	if old == tip {
+		return false, nil
+	}
+	if old != "" && !p.wroteLast(ctx, r, old) && !reaches(tip, old) {
+		if reaches(old, tip) {
+			return false, nil
+		}
+		return false, fault.Conflict.Errorf("%s in %s has commits that are not the sandbox's", branch, r.Dir).
+			Hint("Keep them under another name with `git branch -m %s NEW-NAME` and pull again, or run `hangar sb sync %s` and merge host/%s in the sandbox.", branch, p.work.Name, branch)
+	}
+	worktrees, err := r.Output(ctx, "worktree", "list", "--porcelain")
+	if err != nil {
+		return false, err
+	}
+	if slices.Contains(strings.Split(worktrees, "\n"), "branch "+p.ref) {
+		return false, fault.Conflict.Errorf("%s is checked out in %s or one of its worktrees", branch, r.Dir).
+			Hint("Switch to another branch there, or run `git switch --detach`, and pull again.")
+	}
+	_, err = r.Output(ctx, "update-ref", "--no-deref", "--create-reflog", "-m", p.signature(), p.ref, tip, old)
+	if git.Said(err, "exists; cannot create") {
+		return false, fault.Conflict.Errorf("another branch is in the way of %s: %w", branch, err).Hint("Rename it with `git branch -m`.")
+	}
+	return err == nil, err
+}

@@ -1,0 +1,287 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/git"
+)
+
+// reading turns a place into an offer. All that git writes meanwhile goes to scratch.
+type reading struct {
+	scratch string
+	omit    []string // paths in the checkout that travel as copies instead
+	offer   client.Offer
+	sources []*source // of offer.Repos
+}
+
+// source is a repository as it is offered.
+type source struct {
+	repo     // writes its new objects to scratch
+	settings map[string]string
+	state    git.State
+	index    string   // scratch
+	lfs      []string // storage folders
+}
+
+// choice is what of a repository is wanted. The zero choice is what is checked out, changes included.
+type choice struct{ branch, commit string }
+
+func (rd *reading) read(ctx context.Context, at place, branch string) error {
+	rd.offer.Path = at.top
+	if at.folder {
+		return rd.readFolder(ctx, at, branch)
+	}
+	return rd.readRepo(ctx, at.repo, "", choice{branch: branch})
+}
+
+// open diverts all writes away from r.
+func (rd *reading) open(ctx context.Context, r *repo) (*source, error) {
+	scratch, err := os.MkdirTemp(rd.scratch, "")
+	if err != nil {
+		return nil, err
+	}
+	s := &source{repo: *r, index: filepath.Join(scratch, "index")}
+	if s.settings, err = r.Settings(ctx); err != nil {
+		return nil, err
+	}
+	if s.settings["extensions.objectformat"] == "sha256" {
+		return nil, fault.Invalid.Errorf("%s is a SHA-256 repository, which hangar does not support", r.Dir).Hint("Use a clone in git's default format.")
+	}
+	objects := filepath.Join(scratch, "objects")
+	s.lfs = []string{filepath.Join(scratch, "lfs"), r.lfsStorage(s.settings)}
+	// git-lfs stores what it filters, and installs its hooks whenever it runs.
+	s.Repo = r.WithEnv("GIT_OBJECT_DIRECTORY="+objects).WithConfig("lfs.storage="+s.lfs[0], "core.hooksPath="+filepath.Join(scratch, "no-hooks"))
+	return s, errors.Join(
+		os.MkdirAll(filepath.Join(objects, "info"), 0o700),
+		os.WriteFile(filepath.Join(scratch, "no-hooks"), nil, 0o600),
+		os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(filepath.Join(r.commonDir, "objects")+"\n"), 0o600))
+}
+
+func (rd *reading) readRepo(ctx context.Context, r *repo, at string, want choice) error {
+	s, err := rd.open(ctx, r)
+	if err != nil {
+		return err
+	}
+	refs, err := s.Refs(ctx, git.Heads, git.Tags, git.Remotes+"origin/")
+	if err != nil {
+		return err
+	}
+	// As for git checkout, a branch that only origin has will do.
+	if id, ok := refs[git.Remotes+"origin/"+want.branch]; ok && refs[git.Heads+want.branch] == "" {
+		refs[git.Heads+want.branch] = id
+	}
+	maps.DeleteFunc(refs, func(ref, _ string) bool { return strings.HasPrefix(ref, git.Remotes) })
+	cut, _ := os.ReadFile(filepath.Join(r.commonDir, "shallow")) // absent unless history is cut
+	s.state = git.State{Refs: refs, Shallow: strings.Fields(string(cut)), Head: want.commit, Work: want.commit}
+
+	live := false
+	if want.commit == "" {
+		if live, err = rd.readHead(ctx, s, at, want.branch); err != nil {
+			return err
+		}
+	}
+	if s.isPartial() {
+		// Git would fetch every old file into the user's repo, one at a time.
+		s.state.Shallow = []string{s.state.Head}
+		maps.DeleteFunc(s.state.Refs, func(_, id string) bool { return id != s.state.Head })
+		if at == "" {
+			rd.offer.Warnings = append(rd.offer.Warnings, "The repo is a partial clone, so the sandbox has its current commit and no history.")
+		}
+	}
+	return rd.add(ctx, s, at, r.commonDir, live)
+}
+
+// readHead settles what is checked out, and reports whether that is the work tree as it is.
+func (rd *reading) readHead(ctx context.Context, s *source, at, branch string) (live bool, err error) {
+	var status git.Status
+	if s.hasFiles {
+		if status, err = s.Status(ctx, nil); err != nil {
+			return false, err
+		}
+		rd.leaveOutCopies(status, at)
+	} else {
+		// Either fails where HEAD is not of that kind.
+		ref, _ := s.Output(ctx, "symbolic-ref", "--quiet", "HEAD")
+		status.Branch = strings.TrimPrefix(ref, git.Heads)
+		status.Head, _ = s.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	}
+	if branch != "" && branch != status.Branch {
+		if len(status.Changes) > 0 {
+			rd.offer.Warnings = append(rd.offer.Warnings, fmt.Sprintf("Uncommitted changes were left out, since %s is not checked out.", branch))
+		}
+		return false, s.state.Select(ctx, s.Repo, branch, s.Dir)
+	}
+	return s.hasFiles, s.snapshot(ctx, status, s.Dir)
+}
+
+func (rd *reading) leaveOutCopies(status git.Status, at string) {
+	for _, name := range rd.omit {
+		if inner, ok := relativeTo(path.Join(".", at), name); ok {
+			delete(status.Changes, inner)
+		}
+	}
+}
+
+// snapshot sets s.state to the work tree. With no commit yet, the files become the first.
+func (s *source) snapshot(ctx context.Context, status git.Status, where string) (err error) {
+	if status.Head == "" && len(status.Changes) == 0 {
+		if branches := s.state.Branches(); len(branches) > 0 {
+			return fault.Invalid.Errorf("the branch %s of %s has no commit", status.Branch, where).Hint("Choose one with --branch: %s.", git.List(branches))
+		}
+		return fault.Invalid.Errorf("%s is empty: it has no commit and no file that is not ignored", where).Hint("Add a file. It need not be committed.")
+	}
+	s.state.Head, s.state.Branch = status.Head, status.Branch
+	if s.state.Work, err = s.Snapshot(ctx, s.index, status, nil); errors.Is(err, syscall.ENOSPC) {
+		return fault.Failed.Errorf("reading the uncommitted changes: %w", err).Hint("The disk is full. Free space in %s, or set TMPDIR.", os.TempDir())
+	} else if err != nil {
+		return fault.Failed.Errorf("reading the uncommitted changes: %w", err).Hint("Make the file readable, or list it in .gitignore.")
+	}
+	if status.Head == "" {
+		s.state.Head, s.state.Refs[git.Heads+status.Branch] = s.state.Work, s.state.Work
+	}
+	return nil
+}
+
+func (s *source) isPartial() bool {
+	for name, value := range s.settings {
+		if strings.HasSuffix(name, ".promisor") && value == "true" || name == "extensions.partialclone" {
+			return true
+		}
+	}
+	return false
+}
+
+// readFolder makes a repo of one commit from a folder's files.
+func (rd *reading) readFolder(ctx context.Context, at place, branch string) error {
+	if branch != "" {
+		return fault.Invalid.Errorf("%s comes as a repo of its own, which has no other branch", at.top).
+			Hint("Leave out --branch, and check out %s yourself if the folder is in a repo.", branch)
+	}
+	gitDir := filepath.Join(rd.scratch, "folder.git")
+	if _, err := userGit(rd.scratch).Output(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", gitDir); err != nil {
+		return err
+	}
+	s, err := rd.open(ctx, &repo{Repo: userGit(at.top).WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE=."), hasFiles: true, gitDir: gitDir, commonDir: gitDir})
+	if err != nil {
+		return err
+	}
+	var files []string
+	if at.repo != nil {
+		// The repo around it says what is ignored, unless it ignores the folder itself.
+		if files, err = userGit(at.top).Files(ctx); err != nil {
+			return err
+		}
+		if head, err := at.repo.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"); err == nil && git.IsID(head) {
+			prefix, _ := relativeTo(at.repo.Dir, at.top)
+			rd.offer.Enclosing = &client.Enclosing{Commit: head, Prefix: prefix}
+		}
+	}
+	if len(files) == 0 {
+		if files, err = s.Files(ctx); err != nil {
+			return err
+		}
+	}
+	status := git.Status{Branch: "main", Changes: map[string]git.Change{}}
+	for _, name := range files {
+		status.Changes[name] = git.Change{}
+	}
+	rd.leaveOutCopies(status, "")
+	s.state.Refs = map[string]string{}
+	if err := s.snapshot(ctx, status, at.top); err != nil {
+		return err
+	}
+	return rd.add(ctx, s, "", at.top, true)
+}
+
+// add offers s, and then those of its submodules that are on this machine. The
+// server fetches the rest, or says why it cannot.
+func (rd *reading) add(ctx context.Context, s *source, at, key string, live bool) error {
+	if err := s.state.Check(); err != nil {
+		return err
+	}
+	rd.sources = append(rd.sources, s)
+	rd.offer.Repos = append(rd.offer.Repos, client.OfferedRepo{Path: at, Key: key, Origin: git.Public(s.origin()), State: client.RepoState(s.state)})
+	submodules, err := s.Submodules(ctx, s.state.Work)
+	if err != nil {
+		return err
+	}
+	for _, sub := range submodules {
+		inner, want := s.find(ctx, sub, live)
+		if inner == nil {
+			continue
+		}
+		if err := rd.readRepo(ctx, inner, path.Join(at, sub.Path), want); err != nil {
+			return fmt.Errorf("submodule %s: %w", git.Printable(sub.Path), err)
+		}
+	}
+	return nil
+}
+
+func (s *source) origin() string { return s.settings["remote.origin.url"] }
+
+// find looks for a submodule: checked out, then where git keeps it, then at its URL if that is a path.
+func (s *source) find(ctx context.Context, sub git.Submodule, live bool) (*repo, choice) {
+	var gitDirs []string
+	if dir := filepath.Join(s.Dir, sub.Path); s.hasFiles && exists(dir, ".git") {
+		if r, err := discover(ctx, userGit(dir)); err == nil && live && r.Dir == dir {
+			return r, choice{}
+		}
+		gitDirs = append(gitDirs, filepath.Join(dir, ".git"))
+	}
+	if sub.Unwanted {
+		return nil, choice{}
+	}
+	if git.ValidPath(sub.Name) {
+		gitDirs = append(gitDirs, filepath.Join(s.gitDir, "modules", sub.Name), filepath.Join(s.commonDir, "modules", sub.Name))
+	}
+	if dir := s.localURL(sub); dir != "" {
+		gitDirs = append(gitDirs, filepath.Join(dir, ".git"), dir, dir+".git")
+	}
+	for _, gitDir := range gitDirs {
+		if !exists(gitDir) {
+			continue
+		}
+		// The work tree that its configuration names may be gone.
+		r, err := discover(ctx, userGit("/").WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+os.DevNull))
+		if err != nil {
+			continue
+		}
+		if present, _ := r.Present(ctx, []string{sub.Commit}); len(present) > 0 {
+			return r, choice{commit: sub.Commit}
+		}
+	}
+	return nil, choice{}
+}
+
+// localURL returns the folder that a submodule's URL names, or "". A repo that
+// came from the network does not get to name a folder of the user's.
+func (s *source) localURL(sub git.Submodule) string {
+	url, approved := s.settings["submodule."+sub.Name+".url"]
+	if !approved && !git.IsNetwork(s.origin()) {
+		url = sub.URL
+	}
+	if url == "" || git.IsNetwork(url) {
+		return ""
+	}
+	if git.IsRelative(url) {
+		parent := strings.TrimPrefix(s.origin(), "file://")
+		if !filepath.IsAbs(parent) {
+			parent = filepath.Join(strings.TrimSuffix(s.commonDir, "/.git"), parent)
+		}
+		return filepath.Join(parent, url)
+	}
+	if url = strings.TrimPrefix(url, "file://"); filepath.IsAbs(url) {
+		return url
+	}
+	return ""
+}
