@@ -177,7 +177,9 @@ func (p place) in(steps ...any) place {
 		case string:
 			p = p.under(step, cmp.Or(child(p.node, step), p.node))
 		case int:
-			p = p.item(step)
+			if step < len(p.node.Content) {
+				p = p.item(step)
+			}
 		}
 	}
 	return p

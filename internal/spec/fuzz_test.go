@@ -16,7 +16,7 @@ import (
 func FuzzParse(f *testing.F) {
 	f.Add(must(os.ReadFile("testdata/repo-file.yaml")))
 	f.Add(must(os.ReadFile("testdata/environment-spec.yaml")))
-	for _, seed := range []string{"", "a: &a [*a]", "? [a]\n: b", "terminals: [~, 1, {}]", `{"name": "\u001b"}`, "name: e\nmcp: {a: [~, {b: ~}]}"} {
+	for _, seed := range []string{"", "a: &a [*a]", "&a ports: []\nports: [1]", "? [a]\n: b", "terminals: [~, 1, {}]", `{"name": "\u001b"}`, "name: e\nmcp: {a: [~, {b: ~}]}"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
