@@ -25,7 +25,7 @@ func Unpack(stream io.Reader, dir string) error {
 	}
 	u := unpacker{root: dir, folders: map[string]bool{".": true}, buffer: make([]byte, bufferSize)}
 	input := bufio.NewReaderSize(stream, bufferSize)
-	entries := tar.NewReader(input)
+	entries := tar.NewReader(endless{input})
 	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
@@ -49,6 +49,18 @@ func Unpack(stream io.Reader, dir string) error {
 	// The sender may still be writing padding.
 	_, err := io.Copy(io.Discard, input)
 	return err
+}
+
+// endless makes the end of a stream an error. An archive has an end mark of its
+// own, which archive/tar does not insist on, so a cut one could pass for whole.
+type endless struct{ io.Reader }
+
+func (e endless) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
 }
 
 // unpacker makes system calls directly, and few: in gVisor each one counts.

@@ -2,9 +2,12 @@ package process
 
 import (
 	"bytes"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -36,27 +39,22 @@ func (m mark) wear() (undo func(), err error) {
 // Stop asks p and all that it ever started to end, kills what is left after
 // grace, and returns once they are gone. p itself may have exited long ago.
 func (p *Process) Stop(grace time.Duration) {
-	tree := p.tree()
-	signalAll(tree, syscall.SIGTERM)
-	signalAll(tree, syscall.SIGCONT)
-	for began := time.Now(); len(tree) > 0 && time.Since(began) < grace; tree = p.tree() {
+	members := p.tree(nil)
+	members.signal(syscall.SIGTERM)
+	members.signal(syscall.SIGCONT)
+	for began := time.Now(); len(members) > 0 && time.Since(began) < grace; members = p.tree(members) {
 		pause(began)
 	}
-	if len(tree) > 0 {
-		p.Kill()
-	}
+	p.kill(members)
 }
 
 // Kill is Stop with no warning.
-func (p *Process) Kill() {
-	for began := time.Now(); time.Since(began) < killPatience; pause(began) {
-		tree := p.tree()
-		if len(tree) == 0 {
-			return
-		}
-		// A group is signalled at one stroke, however fast it forks.
-		p.Signal(syscall.SIGKILL)
-		signalAll(tree, syscall.SIGKILL)
+func (p *Process) Kill() { p.kill(p.tree(nil)) }
+
+func (p *Process) kill(members tree) {
+	for began := time.Now(); len(members) > 0 && time.Since(began) < killPatience; members = p.tree(members) {
+		members.signal(syscall.SIGKILL)
+		pause(began)
 	}
 }
 
@@ -64,23 +62,38 @@ func pause(began time.Time) {
 	time.Sleep(min(2*time.Millisecond+time.Since(began)/4, 100*time.Millisecond))
 }
 
-func signalAll(pids []int, sig syscall.Signal) {
-	for _, pid := range pids {
-		_ = syscall.Kill(pid, sig)
+// identity is a process for all time, which its pid alone is not.
+type identity struct {
+	pid     int
+	started string
+}
+
+// tree gives each member's process group.
+type tree map[identity]int
+
+// signal goes by group, which also reaches a child forked since the listing.
+// A tree begins with a new session, so its groups hold no stranger.
+func (t tree) signal(sig syscall.Signal) {
+	own := syscall.Getpgrp()
+	for _, group := range slices.Compact(slices.Sorted(maps.Values(t))) {
+		if group > 1 && group != own {
+			_ = syscall.Kill(-group, sig)
+		}
 	}
 }
 
 // tree lists p, the processes that bear its mark, and their descendants, which
-// may have changed the limit. Zombies count: their threads can still hold a port.
-func (p *Process) tree() []int {
+// may have changed the limit; those it keeps from known when their parents die.
+// Zombies count, because their threads can still hold a port.
+func (p *Process) tree(known tree) tree {
 	root := p.pid
 	select {
 	case <-p.exited:
 		root = 0
 	default:
 	}
-	var tree []int
-	unmarked := map[int][]int{} // by parent
+	var found []stat
+	others := map[int][]stat{} // by parent
 	self := os.Getpid()
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
@@ -88,29 +101,38 @@ func (p *Process) tree() []int {
 		if err != nil || pid == self {
 			continue
 		}
-		switch parent, m, ok := readStat(pid); {
+		switch s, ok := readStat(pid); {
 		case !ok:
-		case m == p.mark, pid == root && parent == self:
-			tree = append(tree, pid)
+		case s.mark == p.mark, known[s.identity] != 0, pid == root && s.parent == self:
+			found = append(found, s)
 		default:
-			unmarked[parent] = append(unmarked[parent], pid)
+			others[s.parent] = append(others[s.parent], s)
 		}
 	}
-	for i := 0; i < len(tree); i++ {
-		tree = append(tree, unmarked[tree[i]]...)
+	members := tree{}
+	for i := 0; i < len(found); i++ {
+		members[found[i].identity] = found[i].group
+		found = append(found, others[found[i].pid]...)
 	}
-	return tree
+	return members
 }
 
-func readStat(pid int) (parent int, m mark, ok bool) {
+type stat struct {
+	identity
+	parent, group int
+	mark          mark
+}
+
+func readStat(pid int) (stat, bool) {
 	// Fields as proc(5) numbers them. The second, the name, may hold anything.
-	const afterName, ppid, rsslim = 3, 4, 25
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	const afterName, ppid, pgrp, starttime, rsslim = 3, 4, 5, 22, 25
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 	if len(fields) <= rsslim-afterName {
-		return 0, 0, false
+		return stat{}, false
 	}
-	parent, _ = strconv.Atoi(string(fields[ppid-afterName]))
-	limit, _ := strconv.ParseUint(string(fields[rsslim-afterName]), 10, 64)
-	return parent, mark(limit), true
+	parent, _ := strconv.Atoi(fields[ppid-afterName])
+	group, _ := strconv.Atoi(fields[pgrp-afterName])
+	limit, _ := strconv.ParseUint(fields[rsslim-afterName], 10, 64)
+	return stat{identity{pid, fields[starttime-afterName]}, parent, group, mark(limit)}, true
 }

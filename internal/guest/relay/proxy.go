@@ -62,7 +62,7 @@ func (r *Relay) newProxy() *http.Server {
 	}
 }
 
-var errAddress = errors.New("the address must be HOST:PORT")
+var errAddress = errors.New("hangar's proxy needs an address of the form HOST:PORT")
 
 func (r *Relay) connectTo(ctx context.Context, address string) (*link.Stream, error) {
 	host, portText, _ := net.SplitHostPort(address)
@@ -75,12 +75,12 @@ func (r *Relay) connectTo(ctx context.Context, address string) (*link.Stream, er
 
 func fail(w http.ResponseWriter, err error) {
 	status := http.StatusBadGateway
-	if refused(err) {
+	if refused(err) && !strings.HasPrefix(err.Error(), link.Unreachable) {
 		status = http.StatusForbidden
 	} else if errors.Is(err, errAddress) {
 		status = http.StatusBadRequest
 	}
-	http.Error(w, "hangar: "+err.Error(), status)
+	http.Error(w, err.Error(), status)
 }
 
 func (r *Relay) tunnel(w http.ResponseWriter, request *http.Request) {

@@ -40,7 +40,8 @@ func call(socket string, r request, rest io.Writer) ([]link.UnitStatus, error) {
 		return nil, errors.New(answer.Error)
 	}
 	if rest != nil {
-		_, err = io.Copy(rest, input)
+		// Plain writes, unlike splice(2), end us quietly when piped into head.
+		_, err = io.Copy(struct{ io.Writer }{rest}, input)
 	}
 	return answer.Units, err
 }
