@@ -37,10 +37,11 @@ const (
 
 // Offer describes a local repo, so that the server can say what it lacks.
 type Offer struct {
-	Path      string        `json:"path" maxLength:"4096" doc:"Where it is on the caller's machine. The server only shows this"`
-	Enclosing *Enclosing    `json:"enclosing,omitempty"`
-	Repos     []OfferedRepo `json:"repos" minItems:"1" doc:"The repo, then the submodules that the caller has"`
-	Warnings  []string      `json:"warnings,omitempty" maxItems:"16"`
+	Path        string        `json:"path" maxLength:"4096" doc:"Where it is on the caller's machine. The server only shows this"`
+	Enclosing   *Enclosing    `json:"enclosing,omitempty"`
+	Unversioned bool          `json:"unversioned,omitempty" doc:"It has no history: its one commit was made of its files for this offer"`
+	Repos       []OfferedRepo `json:"repos" minItems:"1" doc:"The repo, then the submodules that the caller has"`
+	Warnings    []string      `json:"warnings,omitempty" maxItems:"16"`
 }
 
 // Enclosing places a folder that came as a repo of its own in the repo around it.
@@ -55,6 +56,7 @@ type OfferedRepo struct {
 	Key    string    `json:"key" maxLength:"4096" doc:"The same for every offer of this repo, which then share objects"`
 	Origin string    `json:"origin,omitempty" doc:"The URL of its remote, with no credential"`
 	State  RepoState `json:"state"`
+	Fresh  []string  `json:"fresh,omitempty" doc:"Objects made of uncommitted files, which an earlier upload may have brought"`
 }
 
 // RepoState is a repo's refs and what is checked out.
@@ -62,6 +64,7 @@ type RepoState struct {
 	Head    string            `json:"head,omitempty"`
 	Branch  string            `json:"branch,omitempty" doc:"Empty when HEAD is detached"`
 	Work    string            `json:"work" doc:"head, or a commit on it of the uncommitted changes"`
+	Staged  string            `json:"staged,omitempty" doc:"A commit on head of the index, if anything is staged"`
 	Refs    map[string]string `json:"refs,omitempty"`
 	Shallow []string          `json:"shallow,omitempty"`
 }

@@ -17,9 +17,9 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 const (
@@ -166,20 +166,10 @@ func summarize(stderr string) string {
 	for _, line := range strings.FieldsFunc(stderr, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line, "fatal: "), "error: "))
 		if line != "" && !strings.HasPrefix(line, "hint:") && !strings.Contains(line, "% (") {
-			lines = append(lines, Printable(line))
+			lines = append(lines, plain.Line(line))
 		}
 	}
 	return strings.Join(lines[max(0, len(lines)-6):], "; ")
-}
-
-// Printable replaces what would act on a terminal.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return '?'
-	}, text)
 }
 
 // records splits output whose records end with sep.

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hangar/hangar/internal/plain"
 )
 
 // MaxPointer is the size below which a blob may be an LFS pointer.
@@ -37,6 +39,11 @@ func ParsePointer(content []byte) (Pointer, bool) {
 	return Pointer{OID: string(match[1]), Size: size}, true
 }
 
+// Text is the pointer as a tree holds it.
+func (p Pointer) Text() string {
+	return fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", p.OID, p.Size)
+}
+
 // Valid reports whether p is safe to make a file name of.
 func (p Pointer) Valid() bool { return isHex(p.OID, 64) }
 
@@ -54,7 +61,7 @@ func (p Pointer) StoredIn(storage string) bool {
 // Store puts content in a storage folder on this machine, if it is p's.
 func (p Pointer) Store(storage string, content io.Reader) error {
 	if p.Size > MaxPack {
-		return TooLarge("the LFS file "+Printable(p.Path), MaxPack)
+		return TooLarge("the LFS file "+plain.Line(p.Path), MaxPack)
 	}
 	if err := os.MkdirAll(filepath.Dir(p.In(storage)), 0o755); err != nil {
 		return err
@@ -70,7 +77,7 @@ func (p Pointer) Store(storage string, content io.Reader) error {
 		return err
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != p.OID {
-		return fmt.Errorf("the content of the LFS file %s does not match its checksum", Printable(p.Path))
+		return fmt.Errorf("the content of the LFS file %s does not match its checksum", plain.Line(p.Path))
 	}
 	return os.Rename(file.Name(), p.In(storage))
 }

@@ -41,7 +41,8 @@ func (r Repo) Present(ctx context.Context, ids []string) ([]string, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	out, err := r.Feed(ctx, terminated(ids, "\n"), "cat-file", "--batch-check=%(objectname)", "--buffer")
+	// A partial clone would ask its remote for each one that it lacks.
+	out, err := r.WithEnv("GIT_NO_LAZY_FETCH=1").Feed(ctx, terminated(ids, "\n"), "cat-file", "--batch-check=%(objectname)", "--buffer")
 	var present []string
 	for _, line := range records(out, '\n') {
 		if IsID(line) {

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -19,7 +20,8 @@ type Status struct {
 // Change is one path of a [Status].
 type Change struct {
 	Committed Entry // what HEAD has there
-	Deleted   bool
+	Staged    Entry // what the index has; in a conflict, Committed
+	Deleted   bool  // from the work tree
 }
 
 // Status reads the work tree, less the paths to omit and all below them. It
@@ -44,9 +46,9 @@ func (r Repo) Status(ctx context.Context, omit []string) (Status, error) {
 		} else if path, ok := strings.CutPrefix(record, "? "); ok {
 			untracked = append(untracked, path)
 		} else if f := strings.SplitN(record, " ", 9); f[0] == "1" && len(f) == 9 {
-			status.Changes[f[8]] = Change{Committed: entry(f[3], f[6]), Deleted: f[5] == "000000"}
+			status.Changes[f[8]] = Change{Committed: entry(f[3], f[6]), Staged: entry(f[4], f[7]), Deleted: f[5] == "000000"}
 		} else if f := strings.SplitN(record, " ", 11); f[0] == "u" && len(f) == 11 {
-			status.Changes[f[10]] = Change{Committed: entry(f[4], f[8]), Deleted: f[6] == "000000"}
+			status.Changes[f[10]] = Change{Committed: entry(f[4], f[8]), Staged: entry(f[4], f[8]), Deleted: f[6] == "000000"}
 		}
 	}
 	if untracked, err = r.expand(ctx, untracked, 0); err != nil {
@@ -56,6 +58,9 @@ func (r Repo) Status(ctx context.Context, omit []string) (Status, error) {
 		if !slices.Contains(omit, path) {
 			status.Changes[path] = Change{Committed: status.Changes[path].Committed}
 		}
+	}
+	if status.Head != "" && !IsID(status.Head) {
+		return Status{}, notAnID(status.Head)
 	}
 	return status, nil
 }
@@ -122,52 +127,65 @@ func (r Repo) Hash(ctx context.Context, index string, paths []string) (Entries, 
 	return r.entries(ctx, 1, "ls-files", "-z", "--stage")
 }
 
-// Snapshot returns the commit that [State.Work] describes: status.Head with the
-// changes made, and then with fixed in place of whatever is at its paths. The
-// same files always give the same commit. index is a scratch file; besides it,
-// only objects are written.
-func (r Repo) Snapshot(ctx context.Context, index string, status Status, fixed Entries) (string, error) {
-	var present, set []string
-	for _, path := range slices.Sorted(maps.Keys(status.Changes)) {
-		change := status.Changes[path]
+// Snapshot returns the work tree and the index as a [State] with no refs. Where
+// fixed has a path, its entry stands in for the file. The same files always give
+// the same commits. index is a scratch file; besides it, only objects are written.
+func (r Repo) Snapshot(ctx context.Context, index string, status Status, fixed Entries) (state State, err error) {
+	var files []string
+	working, staged := Entries{}, Entries{}
+	for path, change := range status.Changes {
 		if e, ok := fixed[path]; !ok && !change.Deleted {
-			present = append(present, path)
+			files = append(files, path)
 		} else if e != change.Committed {
-			set = append(set, fmt.Sprintf("%o %040s\t%s", e.Mode, e.ID, path))
+			working[path] = e
+		}
+		if change.Staged != change.Committed {
+			staged[path] = change.Staged
 		}
 	}
-	if len(present)+len(set) == 0 && status.Head != "" {
-		return status.Head, nil
+	commit := func(set Entries, files []string) (string, error) {
+		if len(set)+len(files) == 0 && status.Head != "" {
+			return status.Head, nil
+		}
+		tree, err := r.EditTree(ctx, index, status.Head, set, files)
+		if err != nil {
+			return "", err
+		}
+		if status.Head == "" {
+			return r.Commit(ctx, tree, "", Signature{When: epoch}, "Add the files")
+		}
+		return r.CommitIfChanged(ctx, tree, status.Head, Signature{When: epoch}, "Uncommitted changes")
 	}
-	if status.Head != "" && !IsID(status.Head) {
-		return "", State{Head: status.Head, Work: status.Head}.Check()
+	state = State{Head: status.Head, Branch: status.Branch}
+	if state.Work, err = commit(working, Set(files)); err == nil && len(staged) > 0 {
+		state.Staged, err = commit(staged, nil)
 	}
+	return state, err
+}
+
+// epoch dates the commits of a snapshot.
+var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// EditTree returns the tree of commit, which may be "", with the entries set and
+// then the files read from the work tree. index is a scratch file.
+func (r Repo) EditTree(ctx context.Context, index, commit string, set Entries, files []string) (string, error) {
 	r = r.scratch(index)
-	start, message := status.Head, "Uncommitted changes"
-	if start == "" {
-		start, message = "--empty", "Add the files"
-	}
-	if _, err := r.Output(ctx, "read-tree", start); err != nil {
+	if _, err := r.Output(ctx, "read-tree", cmp.Or(commit, "--empty")); err != nil {
 		return "", err
 	}
-	if len(set) > 0 {
-		if _, err := r.Feed(ctx, terminated(set, "\x00"), "update-index", "--replace", "-z", "--index-info"); err != nil {
+	var records []string
+	for _, path := range slices.Sorted(maps.Keys(set)) {
+		records = append(records, fmt.Sprintf("%o %040s\t%s", set[path].Mode, set[path].ID, path))
+	}
+	if len(records) > 0 {
+		if _, err := r.Feed(ctx, terminated(records, "\x00"), "update-index", "--replace", "-z", "--index-info"); err != nil {
 			return "", err
 		}
 	}
-	if err := r.add(ctx, present); err != nil {
+	if err := r.add(ctx, files); err != nil {
 		return "", err
 	}
-	tree, err := r.Output(ctx, "write-tree")
-	if err != nil {
-		return "", err
-	}
-	if status.Head != "" {
-		if committed, err := r.Output(ctx, "rev-parse", status.Head+"^{tree}"); err != nil || committed == tree {
-			return status.Head, err
-		}
-	}
-	return r.Commit(ctx, tree, status.Head, Signature{When: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}, message)
+	return r.Output(ctx, "write-tree")
 }
 
 func (r Repo) scratch(index string) Repo {
@@ -181,34 +199,4 @@ func (r Repo) add(ctx context.Context, paths []string, options ...string) error 
 	// --remove covers a file that has gone since it was listed.
 	_, err := r.Feed(ctx, terminated(paths, "\x00"), slices.Concat([]string{"update-index", "--add", "--remove", "--replace"}, options, []string{"-z", "--stdin"})...)
 	return err
-}
-
-// Signature is who made a commit, and when. hangar stands in for what is missing.
-type Signature struct {
-	Name, Email string
-	When        time.Time
-}
-
-// OrHangar fills in a missing name or email.
-func (s Signature) OrHangar() Signature {
-	if strings.TrimSpace(s.Name) == "" {
-		s.Name = "hangar"
-	}
-	if s.Email == "" {
-		s.Email = "hangar@localhost"
-	}
-	return s
-}
-
-// Commit stores a commit that no ref points to. parent may be "".
-func (r Repo) Commit(ctx context.Context, tree, parent string, by Signature, message string) (string, error) {
-	by = by.OrHangar()
-	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
-		r = r.WithEnv(role+"NAME="+by.Name, role+"EMAIL="+by.Email, fmt.Sprintf("%sDATE=@%d +0000", role, by.When.Unix()))
-	}
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", message}
-	if parent != "" {
-		args = append(args, "-p", parent)
-	}
-	return r.Output(ctx, append(args, tree)...)
 }

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 // Namespaces of refs.
@@ -26,15 +28,20 @@ type State struct {
 	Branch string `json:"branch,omitempty"` // "" when HEAD is detached
 	// Work is the commit whose tree is the files as they are: Head, or a child
 	// of Head that holds the uncommitted changes.
-	Work    string            `json:"work"`
-	Refs    map[string]string `json:"refs,omitempty"`    // by full name
+	Work string `json:"work"`
+	// Staged is a child of Head whose tree is the index, or "" if that is Head's.
+	Staged  string            `json:"staged,omitempty"`
+	Refs    map[string]string `json:"refs,omitzero"`     // by full name
 	Shallow []string          `json:"shallow,omitempty"` // commits whose parents are absent
 }
 
 // Tips returns the objects from which all of s is reached.
 func (s State) Tips() []string {
-	return Set(slices.Collect(maps.Values(s.Refs)), []string{s.Head, s.Work})
+	return Set(slices.Collect(maps.Values(s.Refs)), []string{s.Head, s.Work, s.Staged})
 }
+
+// Index returns the commit whose tree is the index, or "" for an empty one.
+func (s State) Index() string { return cmp.Or(s.Staged, s.Head) }
 
 // Branches returns the names of the local branches, sorted.
 func (s State) Branches() []string {
@@ -64,10 +71,14 @@ func (s State) Check() error {
 	}
 	for _, id := range Set(s.Tips(), s.Shallow) {
 		if !IsID(id) {
-			return fault.Invalid.Errorf("%.80q is not a SHA-1 object id", id).Hint("hangar does not support SHA-256 repositories.")
+			return notAnID(id)
 		}
 	}
 	return nil
+}
+
+func notAnID(text string) error {
+	return fault.Invalid.Errorf("%.80q is not a SHA-1 object id", text).Hint("hangar does not support SHA-256 repositories.")
 }
 
 // Select moves s to a branch or, detached, to a tag, with no uncommitted
@@ -94,7 +105,7 @@ func List(names []string) string {
 	case len(names) > shown:
 		return fmt.Sprintf("%s and %d more", List(names[:shown]), len(names)-shown)
 	}
-	return Printable(strings.Join(names, ", "))
+	return plain.Line(strings.Join(names, ", "))
 }
 
 // Set returns the distinct ids in the lists, sorted, without "".
@@ -106,6 +117,11 @@ func Set(lists ...[]string) []string {
 
 // IsID reports whether s is a full SHA-1 object id.
 func IsID(s string) bool { return isHex(s, 40) }
+
+// AreIDs reports whether each of ids is one.
+func AreIDs(ids []string) bool {
+	return !slices.ContainsFunc(ids, func(id string) bool { return !IsID(id) })
+}
 
 func isHex(s string, length int) bool {
 	return len(s) == length && strings.Trim(s, "0123456789abcdef") == ""

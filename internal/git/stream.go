@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bufio"
 	"errors"
 	"io"
 
@@ -17,7 +18,12 @@ func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 	r, w := io.Pipe()
 	produced := make(chan error, 1)
 	go func() {
-		err := produce(w)
+		// Every write to a pipe wakes the reader, and may become a packet on a link.
+		buffered := bufio.NewWriterSize(w, 128<<10)
+		err := produce(buffered)
+		if err == nil {
+			err = buffered.Flush()
+		}
 		produced <- err
 		_ = w.CloseWithError(err)
 	}()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 var (
@@ -56,7 +57,7 @@ func ParseURL(text string) (URL, error) {
 	u.Host, u.Path = strings.ToLower(u.Host), strings.TrimRight(u.Path, "/")
 	addr, err := netip.ParseAddr(u.Host)
 	if !plainName.MatchString(u.Host) && (err != nil || addr.Zone() != "") || u.User != "" && !plainName.MatchString(u.User) ||
-		u.Path == "" || u.Path[0] == '-' || Printable(u.Path) != u.Path || len(text) > 4096 {
+		u.Path == "" || u.Path[0] == '-' || plain.Line(u.Path) != u.Path || len(text) > 4096 {
 		return URL{}, invalid
 	}
 	return u, nil

@@ -21,8 +21,7 @@ type leftover struct {
 }
 
 // MarkBaseline notes that what has changed since Place is not work. Call it once
-// install and start have ended, well or badly. Until the next Place, further
-// calls do nothing.
+// install and start have ended, well or badly. A later call replaces the note.
 func (c *Checkouts) MarkBaseline(ctx context.Context, id string, conn *link.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
@@ -31,18 +30,18 @@ func (c *Checkouts) MarkBaseline(ctx context.Context, id string, conn *link.Conn
 		return err
 	}
 	defer unlock()
-	if r.Phase != placed {
+	if !r.Placed {
 		return nil
 	}
 	s := &survey{Checkouts: c, record: r, box: sandbox{conn}}
 	defer s.close()
 	for _, m := range r.attached() {
+		m.Leftovers, m.Bulk = nil, nil
 		err := s.look(ctx, m, func(v *view) error { return s.markLeftovers(ctx, m, v) })
 		if err != nil && !errors.Is(err, errNotCheckedOut) {
 			return err
 		}
 	}
-	r.Phase = marked
 	return r.write()
 }
 

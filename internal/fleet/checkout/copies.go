@@ -14,6 +14,7 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 func (r *record) copiesFile() string { return filepath.Join(r.dir, "copies.json") }
@@ -25,7 +26,7 @@ func (r *record) keepCopies(files []client.File) error {
 	}
 	total := 0
 	for _, file := range files {
-		if !git.ValidPath(file.Path) || git.Printable(file.Path) != file.Path {
+		if !git.ValidPath(file.Path) || plain.Line(file.Path) != file.Path {
 			return fault.Invalid.Errorf("%.200q cannot be copied: it is not a path in the checkout", file.Path).Hint("Give a path like config/.env, outside .git.")
 		}
 		total += len(file.Content)

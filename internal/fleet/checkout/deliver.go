@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,13 +21,18 @@ import (
 const maxDiff = 1 << 30
 
 // Diff returns a patch from the files that the sandbox began with to those last
-// saved, submodules included. The caller closes it.
+// saved, submodules included. For a folder of a bigger repo, its paths are that
+// repo's, since git apply there skips any others. The caller closes it.
 func (c *Checkouts) Diff(ctx context.Context, id string) (io.ReadCloser, error) {
 	return c.spool(ctx, id, func(r *record, to io.Writer) error {
 		to = git.LimitWriter(to, maxDiff, "the diff")
+		top := ""
+		if r.Enclosing != nil {
+			top = r.Enclosing.Prefix
+		}
 		for _, m := range r.attached() {
 			// A submodule added in the sandbox starts at its HEAD, which its parent's patch names.
-			from, prefix := cmp.Or(m.StartWork, m.Saved.Head, git.EmptyTree), strings.TrimPrefix(m.Path+"/", "/")
+			from, prefix := cmp.Or(m.StartWork, m.Saved.Head, git.EmptyTree), strings.TrimPrefix(path.Join(top, m.Path)+"/", "/")
 			err := r.store(m).WithConfig("core.quotePath=false").Run(ctx, git.Command{
 				Args:   []string{"diff-tree", "-r", "--patch", "--binary", "--find-renames", "--src-prefix=a/" + prefix, "--dst-prefix=b/" + prefix, from, m.Saved.Work},
 				Stdout: to,
@@ -169,7 +175,7 @@ func (r *record) describe(ctx context.Context, m *module, head, files string) (w
 
 // Pack returns a git pack of work that Work described. The caller closes it.
 func (c *Checkouts) Pack(ctx context.Context, id string, wanted client.WantedObjects) (io.ReadCloser, error) {
-	if !git.IsID(wanted.Tip) || slices.ContainsFunc(wanted.Have, func(id string) bool { return !git.IsID(id) }) {
+	if !git.IsID(wanted.Tip) || !git.AreIDs(wanted.Have) {
 		return nil, fault.Invalid.Errorf("tip and have must be full object ids")
 	}
 	return c.spool(ctx, id, func(r *record, to io.Writer) error {

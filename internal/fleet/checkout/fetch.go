@@ -8,6 +8,7 @@ import (
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/plain"
 	"github.com/hangar/hangar/internal/progress"
 )
 
@@ -135,7 +136,7 @@ type meter struct{ ctx context.Context }
 func (m meter) Write(p []byte) (int, error) {
 	for _, line := range strings.FieldsFunc(string(p), func(r rune) bool { return r == '\r' || r == '\n' }) {
 		if strings.Contains(line, "% (") {
-			progress.Report(m.ctx, progress.Update{Detail: git.Printable(strings.TrimSpace(line[:min(len(line), 200)]))})
+			progress.Report(m.ctx, progress.Update{Detail: plain.Line(strings.TrimSpace(line[:min(len(line), 200)]))})
 		}
 	}
 	return len(p), nil

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 const stashRef = "refs/stash"
@@ -108,7 +109,7 @@ var configQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 func (p *placement) config(ctx context.Context, withLFS bool) ([]byte, error) {
 	var file []byte
-	quote := func(text string) string { return `"` + configQuoter.Replace(git.Printable(text)) + `"` }
+	quote := func(text string) string { return `"` + configQuoter.Replace(plain.Line(text)) + `"` }
 	section := func(name string, pairs ...string) {
 		file = fmt.Appendf(file, "[%s]\n", name)
 		for pair := range slices.Chunk(pairs, 2) {
@@ -146,14 +147,14 @@ func (p *placement) config(ctx context.Context, withLFS bool) ([]byte, error) {
 	return file, err
 }
 
-// index is version 2 of git's index, holding HEAD's tree. Git itself could only
-// make it from files on the server's disk. An unchanged file's entry has its time
-// and size, so that git need not read it; a changed one's has neither.
+// index is version 2 of git's index. Git itself could only make it from files on
+// the server's disk. An unchanged file's entry has its time and size,
+// so that git need not read it; a changed one's has neither.
 func (p *placement) index() []byte {
 	be := binary.BigEndian
-	file := be.AppendUint32([]byte("DIRC\x00\x00\x00\x02"), uint32(len(p.committed)))
-	for _, name := range slices.Sorted(maps.Keys(p.committed)) {
-		entry, start := p.committed[name], len(file)
+	file := be.AppendUint32([]byte("DIRC\x00\x00\x00\x02"), uint32(len(p.staged)))
+	for _, name := range slices.Sorted(maps.Keys(p.staged)) {
+		entry, start := p.staged[name], len(file)
 		var mtime, size uint32
 		if p.working[name] == entry {
 			mtime, size = uint32(p.time.Unix()), uint32(p.sizes[name])

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/plain"
 	"github.com/hangar/hangar/internal/progress"
 )
 
@@ -29,8 +30,8 @@ func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn) (fail
 		return nil, err
 	}
 	defer unlock()
-	if r.Phase != unplaced {
-		r.Phase = unplaced
+	if r.Placed {
+		r.Placed = false
 		if err := r.write(); err != nil {
 			return nil, err
 		}
@@ -54,7 +55,7 @@ func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn) (fail
 	if err != nil {
 		return nil, err
 	}
-	r.Phase = placed
+	r.Placed = true
 	return r.Failures, r.write()
 }
 
@@ -67,9 +68,9 @@ type placement struct {
 	store  store
 	dir    string
 
-	committed, working git.Entries
-	sizes              map[string]int64 // of the files as written
-	lfs                []git.Pointer    // the files that were filled in
+	staged, working git.Entries
+	sizes           map[string]int64 // of the files as written
+	lfs             []git.Pointer    // the files that were filled in
 }
 
 func (p *placement) write(ctx context.Context, scratch string) error {
@@ -98,8 +99,8 @@ func (p *placement) workTree(ctx context.Context) (err error) {
 	if p.working, err = p.store.Tree(ctx, state.Work, "-r"); err != nil {
 		return err
 	}
-	if p.committed = p.working; state.Head != state.Work {
-		if p.committed, err = p.store.Tree(ctx, state.Head, "-r"); err != nil {
+	if p.staged = p.working; state.Index() != state.Work {
+		if p.staged, err = p.store.Tree(ctx, state.Index(), "-r"); err != nil {
 			return err
 		}
 	}
@@ -143,7 +144,7 @@ func (p *placement) files(ctx context.Context, files *tar.Reader) error {
 			return git.TooLarge("the size of the checkout", maxFiles)
 		}
 		if len(p.sizes)%256 == 0 {
-			progress.Report(ctx, progress.Update{Detail: "copying " + git.Printable(path.Join(p.module.Path, name))})
+			progress.Report(ctx, progress.Update{Detail: "copying " + plain.Line(path.Join(p.module.Path, name))})
 		}
 	}
 }

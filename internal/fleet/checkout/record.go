@@ -20,15 +20,6 @@ import (
 	"github.com/hangar/hangar/internal/git"
 )
 
-// phase is how far the checkout in the sandbox has come.
-type phase string
-
-const (
-	unplaced phase = "unplaced" // absent or partial, so it must not replace saved work
-	placed   phase = "placed"   // whole; install and start may be running
-	marked   phase = "marked"   // what they left behind is known
-)
-
 // record is all that is kept of one sandbox's checkout, but for objects.
 type record struct {
 	dir string
@@ -40,8 +31,9 @@ type record struct {
 	Enclosing *client.Enclosing `json:"enclosing,omitempty"`
 	Copies    []string          `json:"copies,omitempty"`   // their paths
 	Failures  []string          `json:"failures,omitempty"` // what could not be fetched
-	Phase     phase             `json:"phase"`
-	Modules   []*module         `json:"modules"` // the repo first
+	Modules   []*module         `json:"modules"`            // the repo first
+	// Placed: the checkout in the sandbox is whole, so it may replace saved work.
+	Placed bool `json:"placed,omitempty"`
 	// LFSBytes counts the LFS files that came from the sandbox.
 	LFSBytes int64 `json:"lfs_bytes,omitempty"`
 }
@@ -59,6 +51,8 @@ type module struct {
 	StartHead string   `json:"start_head,omitempty"`
 	StartWork string   `json:"start_work,omitempty"`
 	Given     []string `json:"given,omitempty"` // tips that came from the source
+	// Followed is the commit that the last sync made of an unversioned source's files.
+	Followed string `json:"followed,omitempty"`
 
 	// Saved is the source's state until the sandbox's first differs.
 	Saved   git.State `json:"saved"`

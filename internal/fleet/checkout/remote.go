@@ -53,7 +53,7 @@ func (g *gatherer) reach(ctx context.Context, url git.URL) (*remote, error) {
 	}
 	var err error
 	if r.pinned, err = g.options.ResolvePublic(ctx, url.Host); err != nil {
-		return nil, fault.Blocked.Errorf("hangar may not fetch from %s: %w", url.Host, err).
+		return nil, fault.KindOf(err).Errorf("%w", err).
 			Hint("Clone the repo yourself, with its submodules, and run `hangar up` in the clone.")
 	}
 	if url.Scheme == "ssh" && len(r.pinned) == 0 {
@@ -91,6 +91,10 @@ func (r *remote) git(ctx context.Context, repo git.Repo) (git.Repo, error) {
 		if value := os.Getenv(name); value != "" {
 			repo = repo.WithEnv(name + "=" + value)
 		}
+	}
+	if !r.named && len(r.pinned) == 0 {
+		// The check left the address to the proxy, so git must not go round it.
+		repo = repo.WithEnv("NO_PROXY=", "no_proxy=")
 	}
 	if file := cmp.Or(os.Getenv("GIT_SSL_CAINFO"), os.Getenv("SSL_CERT_FILE")); file != "" {
 		repo = repo.WithEnv("GIT_SSL_CAINFO=" + file)

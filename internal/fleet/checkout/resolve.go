@@ -18,6 +18,7 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 // Where a source's branches appear in a sandbox.
@@ -45,7 +46,7 @@ func (c *Checkouts) Resolve(ctx context.Context, id string, request Request) (So
 	if err := readJSON(path.Join(dir, "record.json"), r); !errors.Is(err, fs.ErrNotExist) {
 		return r.Source, err
 	}
-	r.Owner, r.Trusted, r.Author, r.Phase = request.Owner, request.Trusted, request.Author, unplaced
+	r.Owner, r.Trusted, r.Author = request.Owner, request.Trusted, request.Author
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 		return Source{}, err
 	}
@@ -79,9 +80,9 @@ func (g *gatherer) gather(ctx context.Context, request Request) (err error) {
 		}
 		g.offer, r.Enclosing = *offer, offer.Enclosing
 		g.named, _ = git.ParseURL(offer.Repos[0].Origin) // it need not have one
-		r.Source = Source{Repo: git.Printable(offer.Path), Uploaded: true, Name: folderName(path.Base(offer.Path))}
+		r.Source = Source{Repo: plain.Line(offer.Path), Uploaded: true, Name: folderName(path.Base(offer.Path))}
 		for _, warning := range offer.Warnings {
-			r.Source.Warnings = append(r.Source.Warnings, git.Printable(warning))
+			r.Source.Warnings = append(r.Source.Warnings, plain.Line(warning))
 		}
 		if err := g.takeUploaded(ctx, top, offer.Repos[0]); err != nil {
 			return err
@@ -122,7 +123,8 @@ func (g *gatherer) takeUploaded(ctx context.Context, m *module, repo client.Offe
 		if err := cache.whole(ctx, state); err != nil {
 			return err
 		}
-		return g.take(ctx, m, cache, state, hostRefs)
+		state.Refs = merged(state.Refs, renamed(state.Refs, git.Heads, hostRefs))
+		return g.take(ctx, m, cache, state)
 	})
 }
 
@@ -145,18 +147,17 @@ func (g *gatherer) takeFetched(ctx context.Context, m *module, url git.URL, bran
 		if err != nil {
 			return err
 		}
-		return g.take(ctx, m, cache, state, originRefs)
+		state.Refs = merged(renamed(state.Refs, git.Heads, originRefs), renamed(state.Refs, git.Tags, git.Tags))
+		return g.take(ctx, m, cache, state)
 	})
 }
 
-// take makes state, which cache holds, the start of m. Its branches go under namespace.
-func (g *gatherer) take(ctx context.Context, m *module, cache store, state git.State, namespace string) error {
-	refs := renamed(state.Refs, git.Heads, namespace)
-	maps.Copy(refs, renamed(state.Refs, git.Tags, git.Tags))
+// take makes state, which cache holds, the start of m.
+func (g *gatherer) take(ctx context.Context, m *module, cache store, state git.State) error {
 	if state.Branch != "" {
-		refs[git.Heads+state.Branch] = state.Head
+		state.Refs[git.Heads+state.Branch] = state.Head
 	}
-	state.Refs, state.Shallow = refs, cache.shallow()
+	state.Shallow = cache.shallow()
 	m.Saved, m.StartHead, m.StartWork, m.Given, m.WorkAt = state, state.Head, state.Work, state.Tips(), time.Now()
 
 	own := g.record.store(m)
@@ -171,6 +172,13 @@ func (g *gatherer) take(ctx context.Context, m *module, cache store, state git.S
 	}
 	g.record.Modules = append(g.record.Modules, m)
 	return nil
+}
+
+func merged(refs, more map[string]string) map[string]string {
+	all := make(map[string]string, len(refs)+len(more))
+	maps.Copy(all, refs)
+	maps.Copy(all, more)
+	return all
 }
 
 // renamed returns the refs of one namespace, moved to another.
@@ -271,7 +279,7 @@ func (g *gatherer) takeSubmodule(ctx context.Context, m, parent *module, sub git
 // fail notes a part that the checkout has to do without.
 func (g *gatherer) fail(what string, err error) {
 	message := fmt.Sprintf("%s could not be fetched: %v. %s", what, err, fault.HintOf(err))
-	g.record.Failures = append(g.record.Failures, git.Printable(strings.TrimSpace(message)))
+	g.record.Failures = append(g.record.Failures, plain.Line(strings.TrimSpace(message)))
 }
 
 // fatal reports whether err is the server's trouble rather than one part's.

@@ -14,6 +14,7 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 // sandbox runs programs at the other end of a link.
@@ -36,7 +37,7 @@ func (s sandbox) run(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	if err != nil || exit.Code == 0 {
 		return err
 	}
-	said := git.Printable(strings.Join(strings.Fields(string(stderr)), " "))
+	said := plain.Line(strings.Join(strings.Fields(string(stderr)), " "))
 	failure := fault.Failed.Errorf("%s ended with status %d in the sandbox: %s", path.Base(args[0]), exit.Code, said)
 	if strings.Contains(strings.ToLower(said), "no space left") {
 		return failure.Hint("%s If the sandbox has a limit, raise resources.disk_gb.", fault.DiskFullHint)
@@ -80,7 +81,7 @@ func (a *archive) add(header tar.Header, content io.Reader) error {
 		header.ModTime = a.time
 	}
 	if err := a.tar.WriteHeader(&header); err != nil {
-		return fmt.Errorf("%s: %w", git.Printable(header.Name), err)
+		return fmt.Errorf("%s: %w", plain.Line(header.Name), err)
 	}
 	if content == nil {
 		return nil

@@ -6,15 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 const (
@@ -36,7 +37,7 @@ func (c *Checkouts) Save(ctx context.Context, id string, conn *link.Conn) (chang
 		return false, err
 	}
 	defer unlock()
-	if r.Phase == unplaced {
+	if !r.Placed {
 		return false, nil
 	}
 	s := &saving{survey: survey{Checkouts: c, record: r, box: sandbox{conn}}}
@@ -95,7 +96,7 @@ func (s *saving) save(ctx context.Context, m *module, depth int) error {
 		}
 		child.Detached = false
 		if failure := s.save(ctx, child, depth+1); failure != nil && !errors.Is(failure, errNotCheckedOut) {
-			err = errors.Join(err, fmt.Errorf("submodule %s: %w", git.Printable(child.Path), failure))
+			err = errors.Join(err, fmt.Errorf("submodule %s: %w", plain.Line(child.Path), failure))
 		}
 	}
 	return err
@@ -103,15 +104,15 @@ func (s *saving) save(ctx context.Context, m *module, depth int) error {
 
 // capture brings m's saved state up to what v shows.
 func (s *saving) capture(ctx context.Context, m *module, v *view) error {
-	now := *m
-	now.Saved.Head, now.Saved.Branch = v.status.Head, v.status.Branch
 	fixed, err := v.untouched(ctx, m.Leftovers)
 	if err != nil {
 		return err
 	}
-	if now.Saved.Work, err = v.Snapshot(ctx, v.index, v.status, fixed); err != nil {
+	now := *m
+	if now.Saved, err = v.Snapshot(ctx, v.index, v.status, fixed); err != nil {
 		return err
 	}
+	now.Saved.Refs, now.Saved.Shallow = m.Saved.Refs, m.Saved.Shallow
 	if !v.mirrored {
 		if now.Saved.Refs, err = v.Refs(ctx, git.Heads, git.Tags, git.Remotes, stashRef); err != nil {
 			return err
@@ -126,8 +127,7 @@ func (s *saving) capture(ctx context.Context, m *module, v *view) error {
 	if err := now.Saved.Check(); err != nil {
 		return err
 	}
-	if now.Saved.Work == m.Saved.Work && now.Saved.Head == m.Saved.Head && now.Saved.Branch == m.Saved.Branch &&
-		maps.Equal(now.Saved.Refs, m.Saved.Refs) && slices.Equal(now.Stashes, m.Stashes) {
+	if reflect.DeepEqual(now.Saved, m.Saved) && slices.Equal(now.Stashes, m.Stashes) {
 		return nil
 	}
 	if !v.mirrored {
@@ -154,7 +154,7 @@ func (v *view) stashes(ctx context.Context, refs map[string]string) ([]stash, er
 	var stashes []stash
 	for line := range strings.SplitSeq(out, "\n") {
 		if id, message, _ := strings.Cut(line, " "); git.IsID(id) && len(stashes) < maxStashes {
-			stashes = append(stashes, stash{Commit: id, Message: git.Printable(message[:min(len(message), 1024)])})
+			stashes = append(stashes, stash{Commit: id, Message: plain.Line(message[:min(len(message), 1024)])})
 		}
 	}
 	return stashes, err
@@ -223,7 +223,7 @@ func (s *saving) receiveLFS(ctx context.Context, own store, work string, objects
 			return git.TooLarge("the size of the sandbox's new LFS files", maxSaved)
 		}
 		err := git.Pipe(func(w io.Writer) error {
-			return s.box.run(ctx, nil, git.LimitWriter(w, p.Size, git.Printable(p.Path)), "cat", p.In(storage))
+			return s.box.run(ctx, nil, git.LimitWriter(w, p.Size, plain.Line(p.Path)), "cat", p.In(storage))
 		}, func(content io.Reader) error { return p.Store(own.lfs(), content) })
 		if err != nil {
 			return err

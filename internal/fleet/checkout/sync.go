@@ -1,17 +1,22 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 // Sync makes the sandbox's host/* match the branches of upload or, with none, of
@@ -67,8 +72,14 @@ func (s *syncing) fromUpload(ctx context.Context, upload client.Upload) error {
 				if common, err := cache.Present(ctx, m.Given); err != nil {
 					return err
 				} else if len(common) == 0 {
-					return fault.Invalid.Errorf("%s is not the repo that the sandbox came from", git.Printable(offer.Path)).Hint("Run `hangar sb sync` in %s.", r.Source.Repo)
+					return fault.Invalid.Errorf("%s is not the repo that the sandbox came from", plain.Line(offer.Path)).Hint("Run `hangar sb sync` in %s.", r.Source.Repo)
 				}
+			}
+			if m.Path == "" && offer.Unversioned {
+				if err := s.follow(ctx, m, cache, state.Head); err != nil {
+					return err
+				}
+				state.Refs = merged(state.Refs, map[string]string{git.Heads + state.Branch: m.Followed})
 			}
 			return s.bring(ctx, m, cache, state)
 		})
@@ -77,6 +88,30 @@ func (s *syncing) fromUpload(ctx context.Context, upload client.Upload) error {
 		}
 	}
 	return nil
+}
+
+// follow commits an unversioned source's files, less the copies, on top of those
+// that it had before, so that the sandbox can merge them.
+func (s *syncing) follow(ctx context.Context, m *module, cache store, files string) error {
+	own, copies := s.record.store(m), git.Entries{}
+	if err := own.borrow(cache); err != nil {
+		return err
+	}
+	for _, name := range s.record.Copies {
+		copies[name] = git.Entry{}
+	}
+	given, index := own.WithEnv("GIT_OBJECT_DIRECTORY="+own.path("given")), s.path("tmp", "index-"+rand.Text())
+	defer func() { _ = os.Remove(index) }()
+	tree, err := given.EditTree(ctx, index, files, copies, nil)
+	if err != nil {
+		return err
+	}
+	by := git.Signature{Name: s.record.Author.Name, Email: s.record.Author.Email, When: time.Now()}
+	commit, err := given.CommitIfChanged(ctx, tree, cmp.Or(m.Followed, m.StartHead), by, "Changes made on the host")
+	if err == nil {
+		m.Followed = commit
+	}
+	return err
 }
 
 func (s *syncing) fromRemote(ctx context.Context, id string) (err error) {
@@ -112,8 +147,7 @@ func (s *syncing) bring(ctx context.Context, m *module, cache store, state git.S
 		return err
 	}
 	branches := renamed(state.Refs, git.Heads, hostRefs)
-	updates := maps.Clone(branches)
-	maps.Copy(updates, renamed(state.Refs, git.Tags, git.Tags))
+	updates := merged(branches, renamed(state.Refs, git.Tags, git.Tags))
 	maps.DeleteFunc(updates, func(ref, id string) bool { return old[ref] == id || old[ref] != "" && strings.HasPrefix(ref, git.Tags) })
 
 	// Deletions go first and apart, so that host/a can make way for host/a/b.

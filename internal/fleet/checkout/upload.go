@@ -41,7 +41,7 @@ func (c *Checkouts) Offer(ctx context.Context, owner string, offer client.Offer)
 	}
 	for i, repo := range offer.Repos {
 		err := c.withCache(ctx, uploadCache(owner, repo), func(cache store) error {
-			need, err := cache.need(ctx, git.State(repo.State))
+			need, err := cache.need(ctx, git.State(repo.State), repo.Fresh)
 			if need.Repo = i; len(need.Want)+len(need.LFS) > 0 {
 				needs.Needs = append(needs.Needs, need)
 			}
@@ -68,6 +68,9 @@ func checkOffer(offer client.Offer) error {
 		if repo.State.Head == "" {
 			return fault.Invalid.Errorf("an offered repo has no HEAD")
 		}
+		if !git.AreIDs(repo.Fresh) {
+			return fault.Invalid.Errorf("an offer's fresh objects must be full object ids")
+		}
 		if err := git.State(repo.State).Check(); err != nil {
 			return err
 		}
@@ -75,14 +78,15 @@ func checkOffer(offer client.Offer) error {
 	return nil
 }
 
-func (s store) need(ctx context.Context, state git.State) (need client.Need, err error) {
+func (s store) need(ctx context.Context, state git.State, fresh []string) (need client.Need, err error) {
 	tips := state.Tips()
 	if need.Want, err = s.lacks(ctx, tips); err != nil {
 		return need, err
 	}
 	if len(need.Want) > 0 {
-		need.Have = git.Set(s.announced(), without(tips, need.Want))
-		return need, nil
+		held, err := s.Present(ctx, fresh)
+		need.Have = git.Set(s.announced(), without(tips, need.Want), held)
+		return need, err
 	}
 	pointers, err := s.checkedOutPointers(ctx, state.Work)
 	for _, p := range pointers {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/hangar/hangar/client"
@@ -42,7 +43,7 @@ func (m *Manager) remove(ctx context.Context, caller access.Person, b *box, forc
 // finishRemoval is called with b.turn held.
 func (m *Manager) finishRemoval(ctx context.Context, b *box) error {
 	b.halt()
-	if err := m.Ledger.Undo(ctx, b.id, InstanceEffect(b.now().Plan.Provider)); err != nil {
+	if err := errors.Join(m.Ledger.Undo(ctx, b.id, InstanceEffect(b.now().Plan.Provider)), m.Checkouts.DropCopies(b.id)); err != nil {
 		return fault.Failed.Errorf("%w", err).Hint("Mend that, then run `hangar sb rm %s` again.", b.name)
 	}
 	b.update(func(r *record) { r.State, r.ExpiresAt = client.Removed, time.Now().Add(keepWork) })

@@ -16,6 +16,7 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 // Pulled is the outcome of a Pull.
@@ -101,7 +102,7 @@ func Pull(ctx context.Context, c *client.Client, ref, dir, branch string) (*Pull
 }
 
 func senseless(w client.RepoWork) bool {
-	return !git.IsID(w.Tip) || !allIDs(git.Set(w.Roots, []string{w.Start})) || w.Path != "" && !git.ValidPath(w.Path) ||
+	return !git.IsID(w.Tip) || !git.AreIDs(git.Set(w.Roots, []string{w.Start})) || w.Path != "" && !git.ValidPath(w.Path) ||
 		slices.ContainsFunc(w.LFS, func(file client.LFSFile) bool { return !git.Pointer(file).Valid() })
 }
 
@@ -150,7 +151,7 @@ func (p *pulling) destination(ctx context.Context, dir string) (*repo, error) {
 			Hint("Run `git init` there and pull again, or change its files with `hangar sb diff %s | git apply`.", p.work.Name)
 	}
 	path, _ := filepath.Abs(candidates[0])
-	return nil, fault.Invalid.Errorf("%s is not a clone of %s", path, git.Printable(p.work.Repo)).
+	return nil, fault.Invalid.Errorf("%s is not a clone of %s", path, plain.Line(p.work.Repo)).
 		Hint("Run this in a clone of it. A shallow clone may need `git fetch --unshallow` first.")
 }
 
@@ -174,7 +175,7 @@ func (p *pulling) pull(ctx context.Context, top *repo, w client.RepoWork) (*Pull
 		if inner, err := discover(ctx, userGit(dir)); err == nil && inner.Dir == dir {
 			r = inner
 		} else {
-			return nil, fault.Conflict.Errorf("the submodule %s has work and is not checked out in %s", git.Printable(w.Path), top.Dir).
+			return nil, fault.Conflict.Errorf("the submodule %s has work and is not checked out in %s", plain.Line(w.Path), top.Dir).
 				Hint("Run `git submodule update --init --recursive` there, or `git init` its folder if it is new, and pull again.")
 		}
 	}
@@ -184,7 +185,7 @@ func (p *pulling) pull(ctx context.Context, top *repo, w client.RepoWork) (*Pull
 	}
 	old := refs[p.ref]
 	// Work that was pulled and then undone in the sandbox is undone here too.
-	if !w.Changed && (old == "" || !p.wroteLast(ctx, r, old)) {
+	if !w.Changed && (old == "" || p.lastForeign(ctx, r, old) != "") {
 		return nil, nil
 	}
 	if err := p.download(ctx, r, w, slices.Collect(maps.Values(refs))); err != nil {
@@ -244,10 +245,22 @@ func (p *pulling) download(ctx context.Context, r *repo, w client.RepoWork, tips
 // signature is what the branch's reflog says of a pull from this sandbox.
 func (p *pulling) signature() string { return "hangar sb pull " + p.work.SandboxID }
 
-// wroteLast reports whether this sandbox's last pull is where the branch still stands.
-func (p *pulling) wroteLast(ctx context.Context, r *repo, at string) bool {
-	last, _ := r.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--max-count=1", "--format=%H %gs", p.ref, "--")
-	return last == at+" "+p.signature()
+// lastForeign returns where the branch, which is at old, last stood by any doing
+// but this sandbox's pulls, or "" if they made it.
+func (p *pulling) lastForeign(ctx context.Context, r *repo, old string) string {
+	if old == "" {
+		return ""
+	}
+	reflog, _ := r.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", p.ref, "--")
+	if !strings.HasPrefix(reflog, old) {
+		return old // it was moved with no entry
+	}
+	for entry := range strings.SplitSeq(reflog, "\n") {
+		if commit, message, _ := strings.Cut(entry, " "); message != p.signature() {
+			return commit
+		}
+	}
+	return ""
 }
 
 // move points the branch at tip, unless that would drop a commit that did not come from this sandbox.
@@ -260,7 +273,7 @@ func (p *pulling) move(ctx context.Context, r *repo, old, tip string) (moved boo
 	if old == tip {
 		return false, nil
 	}
-	if old != "" && !p.wroteLast(ctx, r, old) && !reaches(tip, old) {
+	if keep := p.lastForeign(ctx, r, old); keep != "" && !reaches(tip, keep) {
 		if reaches(old, tip) {
 			return false, nil
 		}

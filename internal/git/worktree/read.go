@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -14,14 +15,17 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 // reading turns a place into an offer. All that git writes meanwhile goes to scratch.
 type reading struct {
 	scratch string
 	omit    []string // paths in the checkout that travel as copies instead
-	offer   client.Offer
-	sources []*source // of offer.Repos
+	// committed leaves out the uncommitted changes of a repo that has a commit.
+	committed bool
+	offer     client.Offer
+	sources   []*source // of offer.Repos
 }
 
 // source is a repository as it is offered.
@@ -29,7 +33,7 @@ type source struct {
 	repo     // writes its new objects to scratch
 	settings map[string]string
 	state    git.State
-	index    string   // scratch
+	scratch  string   // holds an index, and the new objects
 	lfs      []string // storage folders
 }
 
@@ -50,7 +54,7 @@ func (rd *reading) open(ctx context.Context, r *repo) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{repo: *r, index: filepath.Join(scratch, "index")}
+	s := &source{repo: *r, scratch: scratch}
 	if s.settings, err = r.Settings(ctx); err != nil {
 		return nil, err
 	}
@@ -59,11 +63,10 @@ func (rd *reading) open(ctx context.Context, r *repo) (*source, error) {
 	}
 	objects := filepath.Join(scratch, "objects")
 	s.lfs = []string{filepath.Join(scratch, "lfs"), r.lfsStorage(s.settings)}
-	// git-lfs stores what it filters, and installs its hooks whenever it runs.
-	s.Repo = r.WithEnv("GIT_OBJECT_DIRECTORY="+objects).WithConfig("lfs.storage="+s.lfs[0], "core.hooksPath="+filepath.Join(scratch, "no-hooks"))
+	// git-lfs stores what it filters.
+	s.Repo = r.WithEnv("GIT_OBJECT_DIRECTORY=" + objects).WithConfig("lfs.storage=" + s.lfs[0])
 	return s, errors.Join(
 		os.MkdirAll(filepath.Join(objects, "info"), 0o700),
-		os.WriteFile(filepath.Join(scratch, "no-hooks"), nil, 0o600),
 		os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(filepath.Join(r.commonDir, "objects")+"\n"), 0o600))
 }
 
@@ -80,7 +83,6 @@ func (rd *reading) readRepo(ctx context.Context, r *repo, at string, want choice
 	if id, ok := refs[git.Remotes+"origin/"+want.branch]; ok && refs[git.Heads+want.branch] == "" {
 		refs[git.Heads+want.branch] = id
 	}
-	maps.DeleteFunc(refs, func(ref, _ string) bool { return strings.HasPrefix(ref, git.Remotes) })
 	cut, _ := os.ReadFile(filepath.Join(r.commonDir, "shallow")) // absent unless history is cut
 	s.state = git.State{Refs: refs, Shallow: strings.Fields(string(cut)), Head: want.commit, Work: want.commit}
 
@@ -109,6 +111,9 @@ func (rd *reading) readHead(ctx context.Context, s *source, at, branch string) (
 			return false, err
 		}
 		rd.leaveOutCopies(status, at)
+		if rd.committed && status.Head != "" {
+			clear(status.Changes)
+		}
 	} else {
 		// Either fails where HEAD is not of that kind.
 		ref, _ := s.Output(ctx, "symbolic-ref", "--quiet", "HEAD")
@@ -120,6 +125,9 @@ func (rd *reading) readHead(ctx context.Context, s *source, at, branch string) (
 			rd.offer.Warnings = append(rd.offer.Warnings, fmt.Sprintf("Uncommitted changes were left out, since %s is not checked out.", branch))
 		}
 		return false, s.state.Select(ctx, s.Repo, branch, s.Dir)
+	}
+	if at == "" {
+		rd.offer.Unversioned = status.Head == ""
 	}
 	return s.hasFiles, s.snapshot(ctx, status, s.Dir)
 }
@@ -133,23 +141,35 @@ func (rd *reading) leaveOutCopies(status git.Status, at string) {
 }
 
 // snapshot sets s.state to the work tree. With no commit yet, the files become the first.
-func (s *source) snapshot(ctx context.Context, status git.Status, where string) (err error) {
+func (s *source) snapshot(ctx context.Context, status git.Status, where string) error {
 	if status.Head == "" && len(status.Changes) == 0 {
 		if branches := s.state.Branches(); len(branches) > 0 {
 			return fault.Invalid.Errorf("the branch %s of %s has no commit", status.Branch, where).Hint("Choose one with --branch: %s.", git.List(branches))
 		}
 		return fault.Invalid.Errorf("%s is empty: it has no commit and no file that is not ignored", where).Hint("Add a file. It need not be committed.")
 	}
-	s.state.Head, s.state.Branch = status.Head, status.Branch
-	if s.state.Work, err = s.Snapshot(ctx, s.index, status, nil); errors.Is(err, syscall.ENOSPC) {
+	state, err := s.Snapshot(ctx, filepath.Join(s.scratch, "index"), status, nil)
+	if errors.Is(err, syscall.ENOSPC) {
 		return fault.Failed.Errorf("reading the uncommitted changes: %w", err).Hint("The disk is full. Free space in %s, or set TMPDIR.", os.TempDir())
 	} else if err != nil {
 		return fault.Failed.Errorf("reading the uncommitted changes: %w", err).Hint("Make the file readable, or list it in .gitignore.")
 	}
-	if status.Head == "" {
-		s.state.Head, s.state.Refs[git.Heads+status.Branch] = s.state.Work, s.state.Work
+	state.Refs, state.Shallow = s.state.Refs, s.state.Shallow
+	if state.Head == "" {
+		state.Head, state.Staged, state.Refs[git.Heads+state.Branch] = state.Work, "", state.Work
 	}
+	s.state = state
 	return nil
+}
+
+// fresh lists the objects that the snapshot wrote, up to a number that fits in an offer.
+func (s *source) fresh() (ids []string) {
+	const most = 100_000
+	names, _ := fs.Glob(os.DirFS(s.scratch), "objects/??/*") // the pattern is valid
+	for _, name := range names[:min(len(names), most)] {
+		ids = append(ids, path.Base(path.Dir(name))+path.Base(name))
+	}
+	return ids
 }
 
 func (s *source) isPartial() bool {
@@ -181,7 +201,7 @@ func (rd *reading) readFolder(ctx context.Context, at place, branch string) erro
 		if files, err = userGit(at.top).Files(ctx); err != nil {
 			return err
 		}
-		if head, err := at.repo.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"); err == nil && git.IsID(head) {
+		if head, err := at.repo.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"); err == nil && git.IsID(head) && len(files) > 0 {
 			prefix, _ := relativeTo(at.repo.Dir, at.top)
 			rd.offer.Enclosing = &client.Enclosing{Commit: head, Prefix: prefix}
 		}
@@ -196,7 +216,7 @@ func (rd *reading) readFolder(ctx context.Context, at place, branch string) erro
 		status.Changes[name] = git.Change{}
 	}
 	rd.leaveOutCopies(status, "")
-	s.state.Refs = map[string]string{}
+	s.state.Refs, rd.offer.Unversioned = map[string]string{}, true
 	if err := s.snapshot(ctx, status, at.top); err != nil {
 		return err
 	}
@@ -210,7 +230,9 @@ func (rd *reading) add(ctx context.Context, s *source, at, key string, live bool
 		return err
 	}
 	rd.sources = append(rd.sources, s)
-	rd.offer.Repos = append(rd.offer.Repos, client.OfferedRepo{Path: at, Key: key, Origin: git.Public(s.origin()), State: client.RepoState(s.state)})
+	rd.offer.Repos = append(rd.offer.Repos, client.OfferedRepo{
+		Path: at, Key: key, Origin: git.Public(s.origin()), State: client.RepoState(s.state), Fresh: s.fresh(),
+	})
 	submodules, err := s.Submodules(ctx, s.state.Work)
 	if err != nil {
 		return err
@@ -221,7 +243,7 @@ func (rd *reading) add(ctx context.Context, s *source, at, key string, live bool
 			continue
 		}
 		if err := rd.readRepo(ctx, inner, path.Join(at, sub.Path), want); err != nil {
-			return fmt.Errorf("submodule %s: %w", git.Printable(sub.Path), err)
+			return fmt.Errorf("submodule %s: %w", plain.Line(sub.Path), err)
 		}
 	}
 	return nil

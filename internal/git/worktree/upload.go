@@ -10,6 +10,7 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/plain"
 	"github.com/hangar/hangar/internal/progress"
 )
 
@@ -17,19 +18,22 @@ import (
 // branches, tags, HEAD, uncommitted changes, submodules and LFS files. branch, if
 // set, is the branch or tag to check out. The copies are kept out of it.
 func Upload(ctx context.Context, c *client.Client, path, branch string, copies ...client.File) (*client.Upload, error) {
+	rd := &reading{}
+	for _, file := range copies {
+		rd.omit = append(rd.omit, file.Path)
+	}
+	return rd.upload(ctx, c, path, branch)
+}
+
+func (rd *reading) upload(ctx context.Context, c *client.Client, path, branch string) (*client.Upload, error) {
 	at, err := locate(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "hangar-upload-")
-	if err != nil {
+	if rd.scratch, err = os.MkdirTemp("", "hangar-upload-"); err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	rd := &reading{scratch: scratch}
-	for _, file := range copies {
-		rd.omit = append(rd.omit, file.Path)
-	}
+	defer func() { _ = os.RemoveAll(rd.scratch) }()
 	if err := rd.read(ctx, at, branch); err != nil {
 		return nil, err
 	}
@@ -57,7 +61,7 @@ func (rd *reading) meet(ctx context.Context, c *client.Client, upload client.Upl
 	s := rd.sources[need.Repo]
 	// The server may only ask for what was offered.
 	tips := s.state.Tips()
-	if !allIDs(need.Have) || len(git.Set(tips, need.Want)) != len(tips) {
+	if !git.AreIDs(need.Have) || len(git.Set(tips, need.Want)) != len(tips) {
 		return errAnswer
 	}
 	if len(need.Want) > 0 {
@@ -90,13 +94,9 @@ func (rd *reading) meet(ctx context.Context, c *client.Client, upload client.Upl
 
 var errAnswer = errors.New("the server's answer makes no sense")
 
-func allIDs(ids []string) bool {
-	return !slices.ContainsFunc(ids, func(id string) bool { return !git.IsID(id) })
-}
-
 // metered reports the bytes that pass.
 func metered(ctx context.Context, r io.Reader, detail string, total int64) io.Reader {
-	return io.TeeReader(r, &meter{ctx: ctx, update: progress.Update{Detail: git.Printable(detail), Total: total}})
+	return io.TeeReader(r, &meter{ctx: ctx, update: progress.Update{Detail: plain.Line(detail), Total: total}})
 }
 
 type meter struct {
@@ -121,7 +121,7 @@ func Sync(ctx context.Context, c *client.Client, sandbox *client.Sandbox, dir st
 	var sync client.Sync
 	if dir != "" {
 		var err error
-		if sync.Upload, err = Upload(ctx, c, dir, ""); err != nil {
+		if sync.Upload, err = (&reading{committed: true}).upload(ctx, c, dir, ""); err != nil {
 			return nil, err
 		}
 	}
