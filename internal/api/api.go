@@ -60,5 +60,6 @@ func New(parts Parts) http.Handler {
 	a.sandboxRoutes()
 	a.execRoutes()
 	a.egressRoutes()
+	a.repoRoutes()
 	return mux
 }

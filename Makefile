@@ -1,0 +1,28 @@
+export CGO_ENABLED := 0
+
+# gVisor's runsc and a sandbox's agent are Linux programs wherever hangar is built.
+LINUX_PROGRAMS := ./cmd/hangar-agent ./cmd/hangar-runsc
+BUILD := go build -buildvcs=false -ldflags='-s -w' -o bin/
+
+.PHONY: build test e2e bench lint
+
+build:
+	$(BUILD) ./cmd/hangar ./cmd/hangar-server
+	GOOS=linux $(BUILD) $(LINUX_PROGRAMS)
+
+# Needs only Go and git, and starts real sandboxes.
+test: build
+	HANGAR_TEST_BIN=$(CURDIR)/bin go test -timeout 20m ./...
+
+# Needs root on Debian or Ubuntu.
+e2e: build
+	scripts/install-test-tools
+	HANGAR_TEST_BIN=$(CURDIR)/bin go test -timeout 40m -tags e2e -run '^TestE2E' ./...
+
+# Needs root on Debian or Ubuntu.
+bench: build
+	scripts/install-test-tools
+	go run ./bench bin
+
+lint:
+	scripts/lint

@@ -1,0 +1,165 @@
+// Package cli is the hangar command. It reaches a server only through the public
+// client, and links nothing of the server's, so that it starts at once.
+//
+// Results go to standard output and progress to standard error.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
+	"github.com/hangar/hangar/internal/version"
+)
+
+// app is what every command works with.
+type app struct {
+	stdin, stdout, stderr *os.File
+	json                  bool
+	// ran tells a command's own errors from cobra's, which are all bad usage.
+	ran bool
+}
+
+// exitError sets the exit status. With no error, all has been said already.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+func (e exitError) Unwrap() error { return e.err }
+
+const interruptedStatus = 128 + int(syscall.SIGINT)
+
+var errInterrupted = errors.New("interrupted")
+
+// Main runs a command line and returns its exit status.
+func Main(args []string, stdin, stdout, stderr *os.File) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.root()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	switch _, chosen := errors.AsType[exitError](err); {
+	case err == nil:
+		return 0
+	case !a.ran:
+		err = fault.Invalid.Errorf("%s", strings.TrimSpace(err.Error())).Hint("See `%s --help`.", command.CommandPath())
+	case ctx.Err() != nil && !chosen:
+		err = exitError{interruptedStatus, errInterrupted}
+	}
+	return a.report(err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := group("hangar", "Give a coding agent a computer on which a repo already works",
+		a.up(), a.sandboxCommands(), a.envCommands(),
+		a.status(), a.doctor(), a.serve(), a.down(), a.gc(), a.version())
+	root.Example = `  hangar up                          install and start the repo in this folder
+  hangar sb exec app -- npm test     run a command in it
+  hangar sb pull app                 bring its work back as a branch`
+	root.Version = version.Current
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) { a.ran = true }
+	return root
+}
+
+// group is a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{
+		Use: use, Short: short, SuggestionsMinimumDistance: 2,
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+				return fmt.Errorf("there is no command %q; did you mean %q?", args[0], similar[0])
+			}
+			return fmt.Errorf("there is no command %q", args[0])
+		},
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+// takes checks the number of arguments. A most below 0 is no limit.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return fmt.Errorf("usage: %s", command.UseLine())
+		}
+		return nil
+	}
+}
+
+// reports gives a command the --json flag.
+func (a *app) reports(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	return command
+}
+
+// print writes a result: value as JSON, or else what text writes, in which tabs
+// line up columns and nothing can command the terminal.
+func (a *app) print(value any, text func(io.Writer)) error {
+	if a.json {
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	}
+	var out strings.Builder
+	columns := tabwriter.NewWriter(&out, 0, 0, 3, ' ', 0)
+	text(columns)
+	_ = columns.Flush() // a Builder takes anything
+	for line := range strings.Lines(plain.Text(out.String())) {
+		if _, err := fmt.Fprintln(a.stdout, strings.TrimRight(line, " \n")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// say writes to standard error.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stderr, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// report says what went wrong and what to do, and returns the exit status.
+func (a *app) report(err error) int {
+	kind, hint := fault.KindOf(err), fault.HintOf(err)
+	if problem, ok := errors.AsType[*client.Problem](err); ok {
+		kind, hint = fault.KindOfStatus(problem.Status), cmp.Or(hint, problem.Hint)
+	}
+	if _, unreachable := errors.AsType[*url.Error](err); hint == "" && (unreachable || errors.Is(err, client.ErrLost)) {
+		hint = "Check HANGAR_URL if it is set, and `hangar status`. Sandboxes outlive the server."
+	}
+	exit, chosen := errors.AsType[exitError](err)
+	if !chosen {
+		exit = exitError{kind.ExitStatus(), err}
+	}
+	if exit.err != nil {
+		a.say("hangar: %v", exit.err)
+		if hint != "" {
+			a.say("%s", hint)
+		}
+	}
+	return exit.status
+}

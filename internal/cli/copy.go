@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/pkg/sftp"
+	"github.com/spf13/cobra"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/cli/copytree"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/link"
+)
+
+func (a *app) copy() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cp SRC DST",
+		Short: "Copy a file or a folder to or from a sandbox",
+		Long: `Copy a file or a folder to or from a sandbox, with modes and times. Write SB:PATH
+for the sandbox's side; that path is relative to the checkout. If DST is a folder
+the copy goes into it. Write ./a:b for a local name that has a colon.`,
+		Example: "  hangar sb cp fixtures app:test/\n  hangar sb cp app:/tmp/report.html .",
+		Args:    takes(2, 2),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			from, to := parsePlace(args[0]), parsePlace(args[1])
+			if (from.sandbox == "") == (to.sandbox == "") {
+				return fault.Invalid.Errorf("one of SRC and DST must be in a sandbox, and the other here").
+					Hint("Write it as SB:PATH, such as `hangar sb cp notes.txt app:docs/`.")
+			}
+			session, err := c.Start(ctx, from.sandbox+to.sandbox, client.Command{Args: client.Args(link.AgentPath, "sftp")}, a.stderr)
+			if err != nil {
+				return err
+			}
+			defer session.Close()
+			files, err := sftp.NewClientPipe(session, session)
+			if err != nil {
+				return err
+			}
+			if from.sandbox == "" {
+				return copytree.Copy(copytree.Sandbox(files), to.path, copytree.Host(), from.path)
+			}
+			return copytree.Copy(copytree.Host(), to.path, copytree.Sandbox(files), from.path)
+		}),
+	}
+}
+
+// place is a path here or, if sandbox is set, there.
+type place struct{ sandbox, path string }
+
+func parsePlace(arg string) place {
+	sandbox, path, found := strings.Cut(arg, ":")
+	if !found || sandbox == "" || strings.ContainsAny(sandbox, "/.") {
+		return place{path: arg}
+	}
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		path = link.Home + path[1:]
+	}
+	return place{sandbox, cmp.Or(path, ".")}
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/cli/steps"
+	"github.com/hangar/hangar/internal/plain"
+)
+
+// writeOutcome says how set-up ended, what is running and what to type next.
+func writeOutcome(w io.Writer, s *client.Sandbox, took time.Duration) {
+	switch {
+	case s.State != client.Running:
+		fmt.Fprintf(w, "%s is not running: its state is %s.\n", s.Name, s.State)
+		return
+	case !s.Ready:
+		fmt.Fprintf(w, "%s is running, but not ready. Look inside with `hangar sb shell %[1]s`, or end it with `hangar sb rm %[1]s`.\n", s.Name)
+		return
+	}
+	fmt.Fprintf(w, "\n%s is ready after %s.\n", s.Name, steps.Duration(took.Seconds()))
+	writeProcesses(w, s)
+	writeInfo(w, s)
+
+	fmt.Fprintln(w, "\nNext:")
+	next := func(command, purpose string) { fmt.Fprintf(w, "  hangar sb %s %s\t%s\n", command, s.Name, purpose) }
+	if len(s.Ports) > 0 {
+		next("forward", fmt.Sprintf("reach it at http://127.0.0.1:%d", s.Ports[0].Port))
+	}
+	next("shell", "open a shell in "+s.Dir)
+	if s.Verify != "" {
+		next("verify", "run "+plain.Cut(plain.Line(strings.TrimSpace(s.Verify)), 50))
+	}
+	if s.Repo != "" {
+		next("pull", "bring its work back as the branch hangar/"+s.Name)
+	}
+	next("rm", "remove it")
+}
+
+func writeSandbox(w io.Writer, s *client.Sandbox) {
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(w, "%s\t%s\n", name, plain.Line(value))
+		}
+	}
+	field("Name", s.Name)
+	field("ID", s.ID)
+	field("State", condition(s))
+	field("Owner", s.Owner)
+	field("Environment", s.Environment+" on "+s.Provider)
+	field("Repo", s.Repo)
+	field("Branch", s.Branch)
+	field("Commit", s.Commit)
+	field("Folder", s.Dir)
+	field("Created", humanize.Time(s.CreatedAt))
+	field("Expires", humanize.Time(s.ExpiresAt)+", unless it is used")
+
+	fmt.Fprintln(w, "\nSet-up:")
+	for _, step := range s.Steps {
+		seconds := step.Seconds
+		if step.State == client.StepRunning {
+			seconds = time.Since(step.StartedAt).Seconds()
+		}
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", step.Name, step.State, steps.Duration(seconds), plain.Line(step.Detail))
+	}
+	writeProcesses(w, s)
+	writeInfo(w, s)
+}
+
+// condition is the state, with readiness in place of "running".
+func condition(s *client.Sandbox) string {
+	switch {
+	case s.Ready:
+		return "ready"
+	case s.State == client.Running:
+		return "not ready"
+	}
+	return string(s.State)
+}
+
+func writeProcesses(w io.Writer, s *client.Sandbox) {
+	if len(s.Processes) > 0 {
+		fmt.Fprintln(w, "\nTerminals:")
+	}
+	for _, p := range s.Processes {
+		var facts []string
+		if p.Port != 0 {
+			facts = append(facts, fmt.Sprintf("port %d", p.Port))
+		}
+		if p.PID != 0 {
+			facts = append(facts, fmt.Sprintf("pid %d", p.PID))
+		}
+		if p.Restarts > 0 {
+			facts = append(facts, english.Plural(p.Restarts, "restart", ""))
+		}
+		if p.Ready {
+			p.State = "ready"
+		}
+		fmt.Fprintf(w, "  %s\t%s\t%s\n", p.Name, p.State, strings.Join(facts, ", "))
+	}
+}
+
+func writeInfo(w io.Writer, s *client.Sandbox) {
+	for _, warning := range s.Info.Warnings {
+		fmt.Fprintf(w, "\nWarning: %s\n", warning)
+	}
+	for _, failure := range s.Info.SetupFailures {
+		fmt.Fprintf(w, "\nFailed at %s: %s\n", failure.Step, failure.Message)
+		for line := range strings.Lines(failure.Output) {
+			fmt.Fprintf(w, "  | %s\n", plain.Line(line))
+		}
+		if failure.Hint != "" {
+			fmt.Fprintln(w, failure.Hint)
+		}
+	}
+	writeRefusals(w, s.Name, s.Info.EgressRefusals)
+}
+
+func writeRefusals(w io.Writer, sandbox string, refusals []client.Refusal) {
+	if len(refusals) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "\nRefused hosts:")
+	for _, refusal := range refusals {
+		host := refusal.Host
+		if refusal.Port != 0 {
+			host = net.JoinHostPort(host, strconv.Itoa(int(refusal.Port)))
+		}
+		fmt.Fprintf(w, "  %s: %s\n", host, refusal.Reason)
+	}
+	fmt.Fprintf(w, "Allow one with `hangar sb allow %s HOST`, or next time with `hangar up --allow HOST`.\n", sandbox)
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/plain"
+)
+
+func (a *app) sandboxCommands() *cobra.Command {
+	sb := group("sb", "Work with sandboxes, each named by its name or id",
+		a.create(), a.list(), a.get(), a.remove(), a.extend(), a.retry(),
+		a.exec(), a.shell(), a.verify(), a.copy(), a.forward(),
+		a.diff(), a.pull(), a.sync(), a.egress(), a.allow())
+	sb.Aliases = []string{"sandbox"}
+	return sb
+}
+
+func (a *app) list() *cobra.Command {
+	var all bool
+	command := a.reports(&cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list"},
+		Short:   "List sandboxes",
+		Example: "  hangar sb ls\n  hangar sb ls --all --json",
+		Args:    takes(0, 0),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			sandboxes, err := c.Sandboxes(ctx, all)
+			if err != nil {
+				return err
+			}
+			if len(sandboxes) == 0 && !a.json {
+				a.say("There are no sandboxes. Make one with `hangar up`.")
+				return nil
+			}
+			return a.print(sandboxes, func(w io.Writer) {
+				fmt.Fprintln(w, "NAME\tID\tSTATE\tOWNER\tENVIRONMENT\tBRANCH\tREPO\tCREATED")
+				for _, s := range sandboxes {
+					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", s.Name, s.ID, condition(&s), s.Owner, s.Environment,
+						cmp.Or(plain.Line(s.Branch), "-"), cmp.Or(plain.Line(s.Repo), "-"), humanize.Time(s.CreatedAt))
+				}
+			})
+		}),
+	})
+	command.Flags().BoolVarP(&all, "all", "a", false, "also removed ones, whose work can still be pulled")
+	return command
+}
+
+func (a *app) get() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:               "get SB",
+		Short:             "Show a sandbox: its set-up, terminals, failures and refused hosts",
+		Example:           "  hangar sb get app --json",
+		Args:              takes(1, 1),
+		ValidArgsFunction: firstIsSandbox,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			sandbox, err := c.Sandbox(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.print(sandbox, func(w io.Writer) { writeSandbox(w, sandbox) })
+		}),
+	})
+}
+
+func (a *app) remove() *cobra.Command {
+	var force bool
+	command := a.reports(&cobra.Command{
+		Use:               "rm SB...",
+		Aliases:           []string{"remove"},
+		Short:             "Remove sandboxes; their work can be pulled for 7 more days",
+		Example:           "  hangar sb rm app review",
+		Args:              takes(1, -1),
+		ValidArgsFunction: sandboxNames,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			removed, err := removeAll(ctx, c, args, force)
+			return errors.Join(err, a.print(map[string][]string{"removed": removed}, func(w io.Writer) {
+				for _, ref := range removed {
+					fmt.Fprintf(w, "Removed %s.\n", ref)
+				}
+			}))
+		}),
+	})
+	command.Flags().BoolVarP(&force, "force", "f", false, "even if the latest work can't be saved")
+	return command
+}
+
+// removeAll goes on past a failure, and returns the refs that it did remove.
+func removeAll(ctx context.Context, c *client.Client, refs []string, force bool) ([]string, error) {
+	failures := make([]error, len(refs))
+	var removing errgroup.Group
+	removing.SetLimit(8)
+	for i, ref := range refs {
+		removing.Go(func() error {
+			failures[i] = c.RemoveSandbox(ctx, ref, force)
+			return nil
+		})
+	}
+	_ = removing.Wait()
+	removed := []string{}
+	for i, ref := range refs {
+		if failures[i] == nil {
+			removed = append(removed, ref)
+		}
+	}
+	return removed, errors.Join(failures...)
+}
+
+func (a *app) extend() *cobra.Command {
+	var ttl duration
+	command := a.reports(&cobra.Command{
+		Use:               "extend SB",
+		Short:             "Put off a sandbox's expiry",
+		Example:           "  hangar sb extend app\n  hangar sb extend app --ttl 48h",
+		Args:              takes(1, 1),
+		ValidArgsFunction: firstIsSandbox,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			sandbox, err := c.ExtendSandbox(ctx, args[0], client.Extend{TTLSeconds: ttl.wholeSeconds()})
+			if err != nil {
+				return err
+			}
+			return a.print(sandbox, func(w io.Writer) {
+				fmt.Fprintf(w, "%s expires at %s, unless it is used.\n", sandbox.Name, sandbox.ExpiresAt.Local().Format("15:04 on Mon 2 Jan"))
+			})
+		}),
+	})
+	command.Flags().Var(&ttl, "ttl", "how long it may stay unused from now on (default: as before)")
+	return command
+}

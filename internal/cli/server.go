@@ -1,0 +1,212 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/cli/ondemand"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/version"
+)
+
+func (a *app) status() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:     "status",
+		Short:   "Show the server, and anything that it has left unfinished",
+		Example: "  hangar status --json",
+		Args:    takes(0, 0),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			status, err := c.Status(ctx)
+			if err != nil {
+				return err
+			}
+			return a.print(status, func(w io.Writer) {
+				var counts []string
+				for _, state := range slices.Sorted(maps.Keys(status.Sandboxes)) {
+					counts = append(counts, fmt.Sprintf("%d %s", status.Sandboxes[state], state))
+				}
+				fmt.Fprintf(w, "Server\t%s (pid %d, version %s)\n", status.URL, status.PID, status.Version)
+				fmt.Fprintf(w, "Provider\t%s\n", status.Provider)
+				fmt.Fprintf(w, "Sandboxes\t%s\n", cmp.Or(strings.Join(counts, ", "), "none"))
+				for _, e := range status.Unfinished {
+					fmt.Fprintf(w, "Unfinished\t%s %s of sandbox %s is %s. %s\n", e.Kind, e.ID, e.Sandbox, e.State, e.Reason)
+				}
+			})
+		}),
+	})
+}
+
+func (a *app) doctor() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:     "doctor [ENV]",
+		Short:   "Check that sandboxes can start, and say what would mend it",
+		Long:    "Check that sandboxes can start, and say what would mend it.\nIt changes nothing, and exits 3 if it finds a blocker.",
+		Example: "  hangar doctor\n  hangar doctor host --json",
+		Args:    takes(0, 1),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			found, err := c.Doctor(ctx, optional(args, ""))
+			if err != nil {
+				return err
+			}
+			err = a.print(found, func(w io.Writer) {
+				// A remedy is not indented, so that its lines can be pasted.
+				for _, finding := range found.Blockers {
+					fmt.Fprintf(w, "Blocker: %s\n%s\n\n", finding.Message, finding.Remedy)
+				}
+				for _, finding := range found.Warnings {
+					fmt.Fprintf(w, "Warning: %s\n%s\n\n", finding.Message, finding.Remedy)
+				}
+				if found.Ready {
+					fmt.Fprintln(w, "Sandboxes can start.")
+				} else {
+					fmt.Fprintln(w, "Sandboxes can't start yet.")
+				}
+			})
+			if err == nil && !found.Ready {
+				return exitError{status: fault.Blocked.ExitStatus()}
+			}
+			return err
+		}),
+	})
+}
+
+func (a *app) serve() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server in the foreground",
+		Long: `Run the server in the foreground, for a team or a service manager.
+One person needs none: any command starts a server on demand.`,
+		Example: "  HANGAR_LISTEN=127.0.0.1:9000 hangar serve",
+		Args:    takes(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			program, err := ondemand.Program()
+			if err != nil {
+				return err
+			}
+			return syscall.Exec(program, []string{program}, os.Environ())
+		},
+	}
+}
+
+func (a *app) down() *cobra.Command {
+	var all, force bool
+	command := a.reports(&cobra.Command{
+		Use:   "down",
+		Short: "Stop the server; with --all, remove every sandbox first",
+		Long: `Stop the data folder's server. Sandboxes go on running, with no network until
+the next command starts a server again. With --all they are removed first, and
+their work is saved as by "hangar sb rm".`,
+		Example: "  hangar down\n  hangar down --all",
+		Args:    takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			result, err := a.stopServer(command.Context(), all, force)
+			if err != nil {
+				return err
+			}
+			return a.print(result, func(w io.Writer) {
+				for _, name := range result.Removed {
+					fmt.Fprintf(w, "Removed %s.\n", name)
+				}
+				if result.Stopped {
+					fmt.Fprintln(w, "Stopped the server.")
+				} else {
+					fmt.Fprintln(w, "The server is not running.")
+				}
+			})
+		},
+	})
+	command.Flags().BoolVar(&all, "all", false, "remove every sandbox first")
+	command.Flags().BoolVar(&force, "force", false, "with --all, even those whose work can't be saved")
+	return command
+}
+
+type downResult struct {
+	Stopped bool     `json:"stopped"`
+	Removed []string `json:"removed"`
+}
+
+func (a *app) stopServer(ctx context.Context, all, force bool) (downResult, error) {
+	result := downResult{Removed: []string{}}
+	dir, err := dataDir()
+	if err != nil {
+		return result, err
+	}
+	server, err := ondemand.Find(ctx, dir)
+	// A team's server is never stopped by a slip in one person's shell.
+	if address := strings.TrimRight(os.Getenv("HANGAR_URL"), "/"); address != "" && (err != nil || server.Info.URL != address) {
+		return result, fault.Blocked.Errorf("down stops only the server of %s, and HANGAR_URL names another", dir).
+			Hint("Unset HANGAR_URL, or stop that server where it runs.")
+	}
+	if _, missing := os.Stat(dir.TokenFile()); all && missing == nil && errors.Is(err, ondemand.ErrNotRunning) {
+		server, err = ondemand.Ensure(ctx, dir, func(string) {})
+	}
+	if errors.Is(err, ondemand.ErrNotRunning) {
+		return result, nil
+	} else if err != nil {
+		return result, err
+	}
+	if all {
+		sandboxes, err := server.Client.Sandboxes(ctx, false)
+		if err != nil {
+			return result, err
+		}
+		var ids []string
+		for _, sandbox := range sandboxes {
+			ids, result.Removed = append(ids, sandbox.ID), append(result.Removed, sandbox.Name)
+		}
+		if _, err := removeAll(ctx, server.Client, ids, force); err != nil {
+			return result, err
+		}
+	}
+	result.Stopped = true
+	return result, server.Stop(ctx, dir)
+}
+
+func (a *app) gc() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:     "gc",
+		Short:   "Delete cached images and repos that no sandbox uses",
+		Long:    "Delete cached images and repos that no sandbox uses. Saved work is kept.",
+		Example: "  hangar gc",
+		Args:    takes(0, 0),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			collected, err := c.CollectGarbage(ctx)
+			if err != nil {
+				return err
+			}
+			return a.print(collected, func(w io.Writer) { fmt.Fprintf(w, "Freed %s.\n", humanize.Bytes(uint64(collected.FreedBytes))) })
+		}),
+	})
+}
+
+func (a *app) version() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:     "version",
+		Short:   "Print this program's version",
+		Example: "  hangar version",
+		Args:    takes(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			return a.print(map[string]string{"version": version.Current}, func(w io.Writer) { fmt.Fprintln(w, "hangar", version.Current) })
+		},
+	})
+}
+
+// optional returns the only argument, or fallback if there is none.
+func optional(args []string, fallback string) string {
+	if len(args) == 0 {
+		return fallback
+	}
+	return args[0]
+}

@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/cli/steps"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/git/worktree"
+)
+
+// order is a sandbox as the flags of up and sb create describe it.
+type order struct {
+	repo, environment, name, branch, provider string
+	allow, copies                             []string
+	ttl                                       duration
+	wait                                      bool
+}
+
+func (o *order) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&o.name, "name", "", "the sandbox's `name` (default: the repo's)")
+	flags.StringVar(&o.branch, "branch", "", "check out this `branch` (default: what is checked out, or a URL's default)")
+	flags.StringVar(&o.provider, "provider", "", "`where` it runs (default: the server's HANGAR_PROVIDER)")
+	flags.StringArrayVar(&o.allow, "allow", nil, "also let it reach this `host`, host:port or *.domain; repeatable")
+	flags.StringArrayVar(&o.copies, "copy", nil, "place this ignored `file`, such as .env, before start; repeatable")
+	flags.Var(&o.ttl, "ttl", "remove it after this long unused (default 4h)")
+}
+
+func (a *app) up() *cobra.Command {
+	o := order{wait: true}
+	command := a.reports(&cobra.Command{
+		Use:   "up [PATH|URL]",
+		Short: "Make a sandbox in which a repo is installed and running",
+		Long: `Make a sandbox in which a repo is installed and running, as its
+.hangar/environment.yaml says. A local repo comes with its history and its
+uncommitted changes, and is never changed.
+
+It exits 0 only when the sandbox is ready. If a step fails it exits 1 and leaves
+the sandbox to inspect.`,
+		Example: `  hangar up
+  hangar up ~/src/shop --name review --branch fix-cart --copy .env
+  hangar up https://github.com/acme/shop --allow api.stripe.com`,
+		Args: takes(0, 1),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			o.repo = optional(args, ".")
+			return a.place(ctx, c, o)
+		}),
+	})
+	o.addFlags(command)
+	command.Flags().StringVar(&o.environment, "env", "", "an environment's `name`, or the path of its file")
+	return command
+}
+
+func (a *app) create() *cobra.Command {
+	var o order
+	command := a.reports(&cobra.Command{
+		Use:   "create ENV",
+		Short: "Make a sandbox of an environment, with or without a repo",
+		Long:  "Make a sandbox of an environment, given by name or as a file.\nWithout --wait it returns while the sandbox is still starting.",
+		Example: `  hangar sb create host --wait
+  hangar sb create ./debian.yaml --repo . --ttl 30m --json`,
+		Args: takes(1, 1),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			o.environment = args[0]
+			return a.place(ctx, c, o)
+		}),
+	})
+	o.addFlags(command)
+	command.Flags().StringVar(&o.repo, "repo", "", "a `path`, a git URL, or owner/name on GitHub")
+	command.Flags().BoolVar(&o.wait, "wait", false, "wait until it is ready, and exit 1 if it is not")
+	return command
+}
+
+func (a *app) retry() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:               "retry SB",
+		Short:             "Run set-up again from the step that failed",
+		Long:              "Run set-up again from the step that failed, and wait as `hangar up` does.\nIt also waits for a sandbox that is starting, and starts one that has stopped.",
+		Example:           "  hangar sb allow app cdn.example.com && hangar sb retry app",
+		Args:              takes(1, 1),
+		ValidArgsFunction: firstIsSandbox,
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			began := time.Now()
+			sandbox, err := c.RetrySandbox(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.follow(ctx, c, sandbox, steps.New(a.stderr), began)
+		}),
+	})
+}
+
+func (a *app) place(ctx context.Context, c *client.Client, o order) error {
+	began, display := time.Now(), steps.New(a.stderr)
+	defer display.Close()
+	request, err := o.request(ctx)
+	if err != nil {
+		return err
+	}
+	var sandbox *client.Sandbox
+	create := func(ctx context.Context) (err error) {
+		sandbox, err = c.CreateSandbox(ctx, request)
+		return err
+	}
+	switch {
+	case o.repo == "":
+		err = create(ctx)
+	case worktree.IsURL(o.repo):
+		request.Repo = o.repo
+		err = display.Run(ctx, "fetch", create)
+	default:
+		err = display.Run(ctx, "upload", func(ctx context.Context) (err error) {
+			request.Branch = ""
+			if request.Upload, err = worktree.Upload(ctx, c, o.repo, o.branch, request.Copies...); err != nil {
+				return err
+			}
+			return create(ctx)
+		})
+	}
+	if err != nil {
+		return err
+	}
+	if o.wait {
+		return a.follow(ctx, c, sandbox, display, began)
+	}
+	display.Close()
+	return a.print(sandbox, func(w io.Writer) {
+		fmt.Fprintf(w, "%s is starting. `hangar sb get %[1]s` shows how far it is.\n", sandbox.Name)
+	})
+}
+
+// request reads all that the order names, but for the repo itself.
+func (o order) request(ctx context.Context) (request client.CreateSandbox, err error) {
+	request = client.CreateSandbox{
+		Name: o.name, Branch: o.branch, Provider: o.provider, Allow: o.allow, TTLSeconds: o.ttl.wholeSeconds(),
+	}
+	isFile := strings.Contains(o.environment, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(o.environment))
+	if !isFile {
+		request.Environment = o.environment
+	} else if request.EnvironmentFile, err = readSpecFile(o.environment); err != nil {
+		return request, err
+	}
+	if o.repo != "" {
+		request.Author = worktree.Author(ctx, o.repo)
+	}
+	request.Copies, err = worktree.ReadCopies(ctx, o.repo, o.copies)
+	return request, err
+}
+
+// follow shows a sandbox's set-up to its end, and then how it stands.
+func (a *app) follow(ctx context.Context, c *client.Client, started *client.Sandbox, display *steps.Display, began time.Time) error {
+	sandbox, err := c.WatchSandbox(ctx, started.ID, func(s *client.Sandbox) { display.Show(s.Steps...) })
+	display.Close()
+	const next = "Follow it with `hangar sb retry %[1]s`, look inside with `hangar sb shell %[1]s`, or end it with `hangar sb rm %[1]s`."
+	switch {
+	case ctx.Err() != nil:
+		return exitError{interruptedStatus, fault.Failed.Errorf("interrupted; %s goes on starting", started.Name).Hint(next, started.Name)}
+	case err != nil:
+		return fault.Failed.Errorf("%w", err).Hint(next, started.Name)
+	}
+	if !sandbox.Ready {
+		var trouble strings.Builder
+		writeInfo(&trouble, sandbox)
+		a.say("%s", trouble.String())
+	}
+	if err := a.print(sandbox, func(w io.Writer) { writeOutcome(w, sandbox, time.Since(began)) }); err != nil || sandbox.Ready {
+		return err
+	}
+	return exitError{status: fault.Failed.ExitStatus()}
+}
+
+// duration is a flag that takes 90s, 15m, 2h or a bare number of seconds.
+type duration time.Duration
+
+func (d *duration) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	if err != nil {
+		value, err = time.ParseDuration(text + "s")
+	}
+	if err != nil || value <= 0 {
+		return errors.New("give a length of time such as 90s, 15m or 2h")
+	}
+	*d = duration(value)
+	return nil
+}
+
+func (d *duration) Type() string { return "duration" }
+
+// String gives nothing for zero, so that help shows no default.
+func (d *duration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) wholeSeconds() int64 { return int64(math.Ceil(time.Duration(*d).Seconds())) }
