@@ -53,55 +53,57 @@ func (g cgroup) write(file string, value any) error {
 
 func (g cgroup) child(name string) cgroup { return cgroup{filepath.Join(g.Dir, name), g.V2} }
 
-// parentCgroup returns the group whose children can be limited by controller, or why there is none.
-func (h host) parentCgroup(controller string) (cgroup, error) {
-	var own cgroup
+// ownCgroup returns the server's group for controller, or the one above its leaf.
+func (h host) ownCgroup(controller string) (own cgroup) {
 	for line := range strings.Lines(h.read("proc/self/cgroup")) {
-		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 {
-			continue
-		}
-		if slices.Contains(strings.Split(fields[1], ","), controller) {
-			own = cgroup{Dir: h.path(cgroupMount, controller, fields[2])}
-			break
-		}
-		if fields[0] == "0" {
+		switch fields := strings.SplitN(strings.TrimSpace(line), ":", 3); {
+		case len(fields) < 3:
+		case slices.Contains(strings.Split(fields[1], ","), controller):
+			return cgroup{Dir: h.path(cgroupMount, controller, fields[2])}
+		case fields[0] == "0":
 			own = cgroup{Dir: h.path(cgroupMount, strings.TrimSuffix(fields[2], "/"+serverLeaf)), V2: true}
 		}
 	}
+	return own
+}
+
+// claimCgroup lets the server's version 2 group have limited children. Only a
+// group without processes can, so a server that is alone there steps down into a
+// leaf. Later its own children would be in the way. What fails shows in Check.
+func (h host) claimCgroup() {
+	own, self := h.ownCgroup("memory"), strconv.Itoa(os.Getpid())
+	if !own.V2 {
+		return
+	}
+	isTop := own.read("cgroup.type") == "" // the top group is exempt
+	if processes := strings.Fields(own.read("cgroup.procs")); len(processes) > 0 && !isTop {
+		leaf := own.child(serverLeaf)
+		if !slices.Equal(processes, []string{self}) || os.MkdirAll(leaf.Dir, 0o755) != nil || leaf.write("cgroup.procs", self) != nil {
+			return
+		}
+	}
+	for _, controller := range []string{"cpu", "memory"} {
+		if own.has("cgroup.controllers", controller) {
+			_ = own.write("cgroup.subtree_control", "+"+controller)
+		}
+	}
+}
+
+// parentCgroup returns the group whose children can be limited by controller, or why there is none.
+func (h host) parentCgroup(controller string) (cgroup, error) {
+	own := h.ownCgroup(controller)
 	if own.Dir == "" {
 		return own, errors.New("the server is in no cgroup")
 	}
-	if err := unix.Access(own.Dir, unix.W_OK); err != nil {
+	switch err := unix.Access(own.Dir, unix.W_OK); {
+	case err != nil:
 		return own, fmt.Errorf("cannot write to %s: %w", own.Dir, err)
-	}
-	if own.V2 && !own.has("cgroup.subtree_control", controller) {
-		return own, own.handDown(controller)
+	case own.V2 && !own.has("cgroup.controllers", controller):
+		return own, fmt.Errorf("%s was not given the %s controller", own.Dir, controller)
+	case own.V2 && !own.has("cgroup.subtree_control", controller):
+		return own, fmt.Errorf("the server shares %s with other programs", own.Dir)
 	}
 	return own, nil
-}
-
-// handDown enables controller for g's children. Only a group without processes
-// may do that, so the server first steps down into a leaf, if it is alone there.
-func (g cgroup) handDown(controller string) error {
-	if !g.has("cgroup.controllers", controller) {
-		return fmt.Errorf("%s was not given the %s controller", g.Dir, controller)
-	}
-	self := strconv.Itoa(os.Getpid())
-	isTop := g.read("cgroup.type") == "" // the top group is exempt
-	if processes := strings.Fields(g.read("cgroup.procs")); len(processes) > 0 && !isTop {
-		if !slices.Equal(processes, []string{self}) {
-			return fmt.Errorf("the server shares %s with other programs", g.Dir)
-		}
-		leaf := g.child(serverLeaf)
-		if err := os.MkdirAll(leaf.Dir, 0o755); err != nil {
-			return err
-		}
-		if err := leaf.write("cgroup.procs", self); err != nil {
-			return err
-		}
-	}
-	return g.write("cgroup.subtree_control", "+"+controller)
 }
 
 // limit makes the cgroups that hold in to resources. It passes over a controller

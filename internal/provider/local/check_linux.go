@@ -124,16 +124,28 @@ func (h host) checkUsr() []provider.Finding {
 func (h host) checkLimits() []provider.Finding {
 	var findings []provider.Finding
 	for _, limit := range []struct{ name, controller string }{{"memory", "memory"}, {"CPU", "cpu"}} {
-		parent, err := h.parentCgroup(limit.controller)
-		if err == nil {
-			continue
+		if parent, err := h.parentCgroup(limit.controller); err != nil {
+			findings = append(findings, provider.Finding{
+				Message: fmt.Sprintf("%s limits cannot be set: %v", limit.name, err),
+				Remedy:  cgroupRemedy(parent, limit.controller),
+			})
 		}
-		remedy := "Run the server as root with a writable /sys/fs/cgroup, or on a machine with cgroup v2."
-		if parent.V2 {
-			remedy = "Give the server a cgroup of its own: Delegate=yes in its systemd unit, or\n\n" +
-				"hangar down\nsystemd-run --user --scope -p Delegate=yes hangar serve"
-		}
-		findings = append(findings, provider.Finding{Message: fmt.Sprintf("%s limits cannot be set: %v", limit.name, err), Remedy: remedy})
 	}
 	return findings
+}
+
+func cgroupRemedy(own cgroup, controller string) string {
+	if !own.V2 {
+		return "Run the server as root with a writable /sys/fs/cgroup, or on a machine with cgroup v2."
+	}
+	manager := " --user"
+	if os.Geteuid() == 0 {
+		manager = ""
+	}
+	remedy := "Give the server a cgroup of its own: Delegate=yes in its systemd unit, or\n\n" +
+		"hangar down\nsystemd-run" + manager + " --scope -p Delegate=yes hangar serve"
+	if controller == "cpu" && !own.has("cgroup.controllers", controller) {
+		remedy += "\n\nBefore version 252, systemd also needs `Delegate=cpu memory pids` in user@.service."
+	}
+	return remedy
 }

@@ -5,22 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
 	"github.com/hangar/hangar/internal/provider"
+	"github.com/hangar/hangar/internal/unixsock"
 )
 
 const (
 	lifeCheck  = 25 * time.Millisecond // between looks at whether a sandbox that has not dialled still lives
 	logLines   = 8                     // of the log, in the reason for a death
+	logWidth   = 400
 	logBytes   = 64 << 10
 	nearlyFull = 1 << 20 // free bytes
 )
@@ -63,12 +65,7 @@ func accept(ctx context.Context, in instance) (net.Conn, error) {
 	}); err != nil {
 		return nil, err
 	}
-	// A socket's path holds 107 bytes, which the folder's real one may exceed.
-	socket := fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), linkSocket)
-	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	listener, err := unixsock.Listen(filepath.Join(folder.Name(), linkSocket))
 	if err != nil {
 		return nil, err
 	}
@@ -122,12 +119,7 @@ func lastWords(path string) string {
 	}
 	lines = lines[first:min(len(lines), first+logLines)]
 	for i, line := range lines {
-		lines[i] = strings.Map(func(r rune) rune {
-			if unicode.IsPrint(r) {
-				return r
-			}
-			return ' '
-		}, fmt.Sprintf("%.400s", line))
+		lines[i] = plain.Cut(plain.Line(line), logWidth)
 	}
 	return strings.Join(lines, "\n")
 }

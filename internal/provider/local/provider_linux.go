@@ -33,7 +33,8 @@ type Provider struct {
 	log       *slog.Logger
 }
 
-// New starts nothing. What the machine lacks is for Check and Create to say.
+// New starts nothing, and should come before the server starts any process: see
+// claimCgroup. What the machine lacks is for Check and Create to say.
 func New(options Options) (*Provider, error) {
 	if options.Dir == "" || options.Installation == "" {
 		return nil, errors.New("the local provider needs a folder and an installation id")
@@ -45,6 +46,8 @@ func New(options Options) (*Provider, error) {
 	// What this process inherited must not live on in sandboxes. Before Linux
 	// 5.11 the call fails, and runsc still keeps it from the sandbox proper.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	const machine host = "/"
+	machine.claimCgroup()
 	sum := sha256.Sum256([]byte(options.Installation))
 	return &Provider{
 		sandboxes: filepath.Join(dir, "sandboxes"),
@@ -52,7 +55,7 @@ func New(options Options) (*Provider, error) {
 		roots:     rootCache(filepath.Join(dir, "roots")),
 		runsc:     options.Runsc,
 		hide:      append([]string{dir}, options.Hide...),
-		host:      "/",
+		host:      machine,
 		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 	}, nil
 }

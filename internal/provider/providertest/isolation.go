@@ -33,10 +33,14 @@ func hasUsualFileSystem(r *rig) {
 }
 
 func seesNothingOfServer(r *rig) {
-	data := filepath.Join(r.dir, "token")
-	r.must(os.WriteFile(data, []byte(serverSecret), 0o644))
+	canaries := []string{filepath.Join(r.dir, "token"), filepath.Join(r.TempDir(), "note")}
+	for _, canary := range canaries {
+		r.must(os.WriteFile(canary, []byte(serverSecret), 0o644))
+	}
 	_, conn := r.boot(provider.Resources{})
-	r.wantRefused(conn, fmt.Sprintf("ls '%s'", data))
+	for _, canary := range canaries {
+		r.wantRefused(conn, fmt.Sprintf("ls '%s'", canary))
+	}
 	r.wantOutput(conn, "ls -A /home", link.User)
 	if home, err := os.UserHomeDir(); err == nil && home != link.Home && home != "/" {
 		r.wantOutput(conn, fmt.Sprintf("ls -A '%s' 2>/dev/null || true", home), "")
@@ -54,6 +58,9 @@ func seesNoOtherSandbox(r *rig) {
 	hangartest.Run(r, first, "touch "+files+"; sleep 999 >/dev/null 2>&1 & until "+findSleeper+"; do :; done")
 	r.wantOutput(second, "ls "+files+" 2>/dev/null || true", "")
 	r.wantRefused(second, findSleeper)
+	// A supervisor is known by the same address in every sandbox.
+	hangartest.Run(r, first, "hangar-agent svc add mine -- sleep 999")
+	r.wantOutput(second, "hangar-agent svc status --json", "[]")
 }
 
 func hasOnlyLoopback(r *rig) {
@@ -80,6 +87,10 @@ func agentIsSafe(r *rig) {
 	r.wantOutput(conn, "echo alive", "alive")
 	r.wantRefused(conn, "rm -f "+link.AgentPath)
 	r.wantRefused(conn, "head -c 0 /proc/1/mem")
+	r.wantRefused(conn, "cat /proc/1/environ")
+	// The link is one of the agent's descriptors.
+	r.wantOutput(conn, "readlink /proc/1/fd/* 2>/dev/null || true", "")
+	r.wantRefused(conn, "echo >>/proc/1/fd/1")
 	// An agent that dials names its socket in its arguments, for all to read.
 	args := strings.Split(hangartest.Run(r, conn, "cat /proc/1/cmdline"), "\x00")
 	for i, arg := range args {

@@ -63,13 +63,14 @@ func limitsMemory(r *rig) {
 }
 
 // limitsCPU looks at the gaps in a busy loop's progress, since gVisor counts
-// time spent throttled as time spent running. A slow machine only widens them.
+// time spent throttled as time spent running. A gap is any pause over 0.5 ms, so
+// that a busy machine only adds to them.
 func limitsCPU(r *rig) {
 	_, conn := r.boot(provider.Resources{CPUs: 0.25})
 	output := hangartest.Run(r, conn, `bash -c '
 		now() { now=${EPOCHREALTIME/[.,]/}; }
 		now; start=$now last=$now stalled=0
-		while ((now - start < 2000000)); do now; ((now - last < 10000)) || ((stalled += now - last)); last=$now; done
+		while ((now - start < 2000000)); do now; ((now - last < 500)) || ((stalled += now - last)); last=$now; done
 		echo $((100 * stalled / (now - start)))'`)
 	var percent int
 	_, err := fmt.Sscan(output, &percent)
