@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -10,7 +12,7 @@ import (
 
 // TestMain also serves as a network tool, which tests copy into a sandbox.
 func TestMain(m *testing.M) {
-	tools := map[string]func(address string) error{"serve": serve, "fetch": fetch}
+	tools := map[string]func(address string) error{"serve": serve, "fetch": fetch, "knock": knock}
 	if len(os.Args) != 3 || tools[os.Args[1]] == nil {
 		os.Exit(m.Run())
 	}
@@ -40,4 +42,13 @@ func fetch(address string) error {
 		_, err = io.Copy(os.Stdout, conn)
 	}
 	return err
+}
+
+// knock connects to a unix socket, and hangs up.
+func knock(path string) error {
+	conn, err := net.Dial("unix", path)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }

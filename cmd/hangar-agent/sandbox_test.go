@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 // These tests run the real program in gVisor, for what differs there: the change
@@ -67,6 +69,25 @@ func TestInGVisor(t *testing.T) {
 		want(t, conn, "echo out > /dev/stdout; echo err > /dev/stderr", "out\nerr")
 		want(t, conn, "uname -n; grep -c test /etc/hosts", "test\n1")
 		want(t, conn, "for s in TERM KILL STOP; do kill -$s 1 2>/dev/null || echo no; done", "no\nno\nno")
+	})
+
+	t.Run("the link's socket is closed to commands, even while a server waits there", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		taken := make(chan error)
+		go func() {
+			_, err := sandbox.Provider.Connect(ctx, sandbox.ID)
+			taken <- err
+		}()
+		want(t, conn, "/tmp/probe knock /run/hangar-link/socket || true", "dial unix /run/hangar-link/socket: connect: permission denied")
+		cancel()
+		if err := <-taken; !errors.Is(err, context.Canceled) {
+			t.Errorf("the waiting server got %v", err)
+		}
+	})
+
+	t.Run("a command that kills all it can leaves the agent", func(t *testing.T) {
+		want(t, conn, "sleep 600 & kill -KILL -1; wait $! 2>/dev/null || echo $?", "137")
+		want(t, conn, "hangar-agent svc status --json", "[]")
 	})
 
 	t.Run("the agent follows no link with its own rights", func(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package guest is hangar-agent: the first process of every sandbox, and the
 // commands that it offers there. This package answers the calls of the link by
 // joining its subpackages, each of which has one job.

@@ -1,3 +1,5 @@
+//go:build linux
+
 package guest_test
 
 // These tests run an agent in this process, behind a real link, with real

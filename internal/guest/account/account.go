@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package account lets an agent that is root act with the rights of the
 // sandbox's user. Any path that the user controls may be a link to something
 // that only root can touch, so all work on such paths goes through here.

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package archive packs and unpacks tar streams, so that an image needs no tar.
 package archive
 

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package loopback makes and accepts connections within the sandbox.
 package loopback
 

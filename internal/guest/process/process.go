@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package process starts programs as the sandbox's user, carries their input
 // and output, and can end everything that one of them ever started.
 package process

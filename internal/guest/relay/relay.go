@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package relay is the way out of a sandbox that has only loopback. Programs
 // that honour proxy variables use an HTTP proxy. For the rest, DNS gives each
 // allowed name a loopback address of its own, where the relay listens. Either

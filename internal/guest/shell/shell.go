@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package shell gives commands what a login would, without running a login
 // shell for each: the sandbox's variables, those of ~/.profile, a folder to
 // start in, and an interpreter for scripts.

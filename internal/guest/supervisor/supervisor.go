@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package supervisor owns a sandbox's units: steps, which run once, and
 // terminals, which are kept running. They belong to no link and outlive any.
 package supervisor

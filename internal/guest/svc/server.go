@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package svc is `hangar-agent svc`: the supervisor as those in the sandbox see
 // it. It has a socket of its own, which leads to no link, and can do only what
 // the user could do by hand: run and stop processes of theirs, and read their logs.
