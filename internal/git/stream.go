@@ -10,6 +10,9 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 )
 
+// pipeBuffer is on both ends of a pipe, where each read or write switches goroutines.
+const pipeBuffer = 128 << 10
+
 var errAbandoned = errors.New("the reader has stopped")
 
 // Pipe runs produce and consume together, and returns the error of whichever
@@ -18,8 +21,7 @@ func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 	r, w := io.Pipe()
 	produced := make(chan error, 1)
 	go func() {
-		// Every write to a pipe wakes the reader, and may become a packet on a link.
-		buffered := bufio.NewWriterSize(w, 128<<10)
+		buffered := bufio.NewWriterSize(w, pipeBuffer)
 		err := produce(buffered)
 		if err == nil {
 			err = buffered.Flush()
@@ -27,7 +29,7 @@ func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 		produced <- err
 		_ = w.CloseWithError(err)
 	}()
-	err := consume(r)
+	err := consume(bufio.NewReaderSize(r, pipeBuffer))
 	if err == nil {
 		_, _ = io.Copy(io.Discard, r) // padding; the producer's error comes below
 		return <-produced
