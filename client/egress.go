@@ -10,6 +10,7 @@ type Egress struct {
 	Mode     string       `json:"mode" enum:"allowlist,none,open"`
 	Rules    []EgressRule `json:"rules"`
 	Refusals []Refusal    `json:"refusals"`
+	Warnings []string     `json:"warnings" doc:"Of rules that admit more than they seem to"`
 }
 
 // EgressRule is one rule and where it came from.

@@ -47,6 +47,7 @@ func (a *api) egressRoutes() {
 func (a *api) egress(ctx context.Context, caller access.Person, ref string) (client.Egress, error) {
 	policy, refusals, err := a.Sandboxes.Network(ctx, caller, ref)
 	shown := client.Egress{Mode: string(policy.Mode), Rules: []client.EgressRule{}, Refusals: refusals}
+	shown.Warnings = append([]string{}, policy.Warnings()...)
 	for _, rule := range policy.Rules {
 		shown.Rules = append(shown.Rules, client.EgressRule{Rule: rule.Rule.String(), Origin: string(rule.Origin), Preset: rule.Preset})
 	}

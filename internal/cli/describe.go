@@ -108,10 +108,14 @@ func writeProcesses(w io.Writer, s *client.Sandbox) {
 	}
 }
 
-func writeInfo(w io.Writer, s *client.Sandbox) {
-	for _, warning := range s.Info.Warnings {
+func writeWarnings(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
 		fmt.Fprintf(w, "\nWarning: %s\n", warning)
 	}
+}
+
+func writeInfo(w io.Writer, s *client.Sandbox) {
+	writeWarnings(w, s.Info.Warnings)
 	for _, failure := range s.Info.SetupFailures {
 		fmt.Fprintf(w, "\nFailed at %s: %s\n", failure.Step, failure.Message)
 		for line := range strings.Lines(failure.Output) {

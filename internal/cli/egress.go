@@ -34,6 +34,7 @@ rule decides on it (on port 443 unless one is given), and exit 3 if it is refuse
 				for _, rule := range policy.Rules {
 					fmt.Fprintf(w, "  %s\t%s %s\n", rule.Rule, rule.Origin, rule.Preset)
 				}
+				writeWarnings(w, policy.Warnings)
 				writeRefusals(w, args[0], policy.Refusals)
 			})
 		}),

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"reflect"
 	"strings"
 )
 
@@ -62,12 +63,12 @@ func ParseEnvironment(filename string, data []byte) (*Environment, error) {
 	return environment, nil
 }
 
-// Fields names the top-level fields that the spec sets, even to nothing.
-func (e *Environment) Fields() []string { return setFields(e, func(field) bool { return true }) }
+// Fields names the top-level fields that the spec sets to something.
+func (e *Environment) Fields() []string { return setFields(e, asks) }
 
-// AdminFields names those of Fields that only an admin may write.
+// AdminFields names the fields that only an admin may write and that the spec sets, even to nothing.
 func (e *Environment) AdminFields() []string {
-	return setFields(e, func(f field) bool { return f.admin })
+	return setFields(e, func(f field, _ reflect.Value) bool { return f.admin })
 }
 
 // Root is the spec's image or else its base: a reference, oci:PATH, [HostBase],

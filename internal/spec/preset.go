@@ -7,15 +7,15 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 )
 
-// presets holds each registry's hosts with those that it redirects to. All but
+// presets holds each registry's domains with the hosts that it redirects to. All but
 // github make up the preset "packages".
 var presets = []struct{ name, hosts string }{
-	{"debian", "*.debian.org security.debian.org *.debian.org"},
+	{"debian", "*.debian.org"},
 	{"ubuntu", "archive.ubuntu.com *.archive.ubuntu.com security.ubuntu.com ports.ubuntu.com"},
 	{"alpine", "dl-cdn.alpinelinux.org"},
-	{"npm", "*.npmjs.org registry.yarnpkg.com repo.yarnpkg.com"},
+	{"npm", "*.npmjs.org *.yarnpkg.com"},
 	{"pypi", "pypi.org pypi.python.org files.pythonhosted.org"},
-	{"go", "*.golang.org *.golang.org storage.googleapis.com"},
+	{"go", "*.golang.org storage.googleapis.com"},
 	{"crates", "crates.io index.crates.io static.crates.io"},
 	{"maven", "repo.maven.apache.org repo1.maven.org plugins.gradle.org plugins-artifacts.gradle.org services.gradle.org"},
 	{"rubygems", "rubygems.org index.rubygems.org"},

@@ -33,8 +33,8 @@ func ParseRepoFile(filename string, data []byte) (*RepoFile, error) {
 	return file, nil
 }
 
-// Fields names the top-level fields that the file sets, even to nothing.
-func (f *RepoFile) Fields() []string { return setFields(f, func(field) bool { return true }) }
+// Fields names the top-level fields that the file sets to something.
+func (f *RepoFile) Fields() []string { return setFields(f, asks) }
 
 func (f *RepoFile) check(at place) {
 	f.Runtime.check(at)

@@ -105,7 +105,7 @@ func TestAFileThatSaysNothingIsFine(t *testing.T) {
 func TestASetFieldReplacesTheEnvironmentsEvenWhenEmpty(t *testing.T) {
 	base := must(environment("name: e\ninstall: a\nstart: b\nverify: c\nports: [1]\nenv: {A: 1}\nterminals: [{name: w, command: x}]"))
 	file := must(repoFile("install: ''\nterminals: []\nverify: d\nenv: {B: 2}"))
-	equal(t, file.Fields(), []string{"install", "terminals", "env", "verify"})
+	equal(t, file.Fields(), []string{"env", "verify"})
 
 	var stored spec.RepoFile
 	if err := json.Unmarshal(must(json.Marshal(file)), &stored); err != nil {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"encoding"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
@@ -117,11 +118,18 @@ func fieldNames(fields []field) []string {
 }
 
 // setFields names the wanted fields that are set in the struct behind pointer.
-func setFields(pointer any, wanted func(field) bool) []string {
+func setFields(pointer any, wanted func(field, reflect.Value) bool) []string {
 	v := reflect.ValueOf(pointer).Elem()
 	return fieldNames(slices.DeleteFunc(structFields(v.Type()), func(f field) bool {
-		return !wanted(f) || v.FieldByIndex(f.index).IsZero()
+		value := v.FieldByIndex(f.index)
+		return value.IsZero() || !wanted(f, value)
 	}))
+}
+
+// asks is false for a field that is set only to say no: false, "", [] or {}.
+func asks(_ field, value reflect.Value) bool {
+	text, _ := json.Marshal(value.Interface())
+	return !slices.Contains([]string{"false", `""`, "[]", "{}"}, string(text))
 }
 
 func isOptional(t reflect.Type) bool { return t.Implements(reflect.TypeFor[optional]()) }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
-	"github.com/hangar/hangar/internal/gate/egress"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/spec"
 )
@@ -19,12 +19,12 @@ import (
 // Plan is all that is needed to make a sandbox, again and again. It is stored
 // with the sandbox, so a later change to a spec leaves that sandbox alone.
 type Plan struct {
-	Environment string         `json:"environment"`
-	Provider    string         `json:"provider"`
-	Root        string         `json:"root"` // an image, oci:PATH or host; always an admin's word
-	Resources   spec.Resources `json:"resources"`
-	Egress      egress.Policy  `json:"egress"`
-	Runtime     spec.Runtime   `json:"runtime"`
+	Environment string           `json:"environment"`
+	Provider    string           `json:"provider"`
+	Root        string           `json:"root"` // an image, oci:PATH or host; always an admin's word
+	Resources   spec.Resources   `json:"resources"`
+	Egress      netpolicy.Policy `json:"egress"`
+	Runtime     spec.Runtime     `json:"runtime"`
 	// Unmet is what was asked for and will not be done. It keeps the sandbox from being ready.
 	Unmet []client.SetupFailure `json:"unmet,omitempty"`
 }
@@ -73,7 +73,7 @@ func (p *Planner) Make(request Request, file *spec.RepoFile) (Plan, error) {
 	if plan.Provider, err = p.provider(request, plan); err != nil {
 		return Plan{}, err
 	}
-	if plan.Egress, err = egress.NewPolicy(environment.Egress, egress.Admin); err != nil {
+	if plan.Egress, err = netpolicy.NewPolicy(environment.Egress, netpolicy.Admin); err != nil {
 		return Plan{}, err
 	}
 	return plan.Allowing(request.Allow)
@@ -88,7 +88,7 @@ func (p Plan) Allowing(texts []string) (Plan, error) {
 			return Plan{}, err
 		}
 	}
-	p.Egress, err = p.Egress.With(egress.Admin, rules...)
+	p.Egress, err = p.Egress.With(netpolicy.Admin, rules...)
 	return p, err
 }
 

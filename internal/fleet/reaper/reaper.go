@@ -1,5 +1,5 @@
-// Package reaper does what nobody asks for: it ends sandboxes whose time is up
-// and saves the work of those that run.
+// Package reaper does what nobody asks for: it ends sandboxes whose time is up,
+// saves the work of those that run, and drops caches that have gone unused.
 package reaper
 
 import (
@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/store"
 )
@@ -42,8 +43,11 @@ func (r *Reaper) Run(ctx context.Context) {
 				r.Log.Error("reaping failed", "error", err)
 			}
 		case <-save:
-			r.Store.KeepReserve()
 			r.Sandboxes.SaveAll(ctx)
+			if _, err := r.Sandboxes.Checkouts.Prune(ctx, checkout.CacheLife); err != nil && ctx.Err() == nil {
+				r.Log.Error("pruning failed", "error", err)
+			}
+			r.Store.KeepReserve()
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/internal/fault"
-	"github.com/hangar/hangar/internal/gate/egress"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/provider"
 )
 
@@ -46,7 +46,7 @@ func (m *Manager) connect(ctx context.Context, b *box, p provider.Provider, inst
 	ctx, cancel := context.WithTimeout(ctx, linkPatience)
 	defer cancel()
 	mux := link.Mux{}
-	m.Gate.Handle(mux, func() egress.Policy { return b.now().Plan.Egress }, b.refused)
+	m.Gate.Handle(mux, func() netpolicy.Policy { return b.now().Plan.Egress }, b.refused)
 	conn, err := link.Connect(ctx, raw, m.LinkKey, mux)
 	if err != nil {
 		return nil, err

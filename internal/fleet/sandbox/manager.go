@@ -22,9 +22,9 @@ import (
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/plan"
-	"github.com/hangar/hangar/internal/gate/egress"
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/store"
 )
@@ -43,7 +43,7 @@ func InstanceEffect(provider string) ledger.Kind { return ledger.Kind("instance/
 
 // Gate answers the calls that come out of a sandbox.
 type Gate interface {
-	Handle(mux link.Mux, policy func() egress.Policy, refused func(egress.Refusal))
+	Handle(mux link.Mux, policy func() netpolicy.Policy, refused func(netpolicy.Refusal))
 }
 
 // Parts is what a Manager works with.

@@ -7,13 +7,13 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
-	"github.com/hangar/hangar/internal/gate/egress"
+	"github.com/hangar/hangar/internal/netpolicy"
 )
 
 // maxRefusals is how many refused destinations a sandbox remembers; the oldest go first.
 const maxRefusals = 50
 
-func (b *box) refused(refusal egress.Refusal) {
+func (b *box) refused(refusal netpolicy.Refusal) {
 	entry := client.Refusal(refusal)
 	if slices.Contains(b.now().Refusals, entry) {
 		return
@@ -31,10 +31,10 @@ func (b *box) refused(refusal egress.Refusal) {
 }
 
 // Network returns what a sandbox may reach and what it was refused.
-func (m *Manager) Network(ctx context.Context, caller access.Person, ref string) (egress.Policy, []client.Refusal, error) {
+func (m *Manager) Network(ctx context.Context, caller access.Person, ref string) (netpolicy.Policy, []client.Refusal, error) {
 	b, err := m.find(ctx, caller, ref)
 	if err != nil {
-		return egress.Policy{}, nil, err
+		return netpolicy.Policy{}, nil, err
 	}
 	r := b.now()
 	return r.Plan.Egress, list(r.Refusals), nil

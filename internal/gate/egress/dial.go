@@ -11,6 +11,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/hangar/hangar/internal/netpolicy"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 type route struct {
 	host      string // from spec.ParseHost
 	port      uint16
-	reach     reach
+	reach     netpolicy.Reach
 	direct    bool // never through the proxy
 	inspected bool // its HTTP requests are read, so they can be put in a proxy's form
 }
@@ -99,8 +101,8 @@ func (g *Gate) resolve(ctx context.Context, r route) ([]netip.Addr, error) {
 }
 
 func (g *Gate) admit(address netip.Addr, r route) error {
-	switch needed := reachOf(address); {
-	case needed == local && r.reach < local:
+	switch needed := netpolicy.ReachOf(address); {
+	case needed == netpolicy.Local && r.reach < netpolicy.Local:
 		return forbidden(fmt.Sprintf("it leads to %s, which takes an admin's rule that has the address and port", needed))
 	case needed > r.reach:
 		return forbidden(fmt.Sprintf("it leads to %s, which takes an admin's rule that has the exact host", needed))

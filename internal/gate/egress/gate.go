@@ -1,7 +1,7 @@
 // Package egress decides what a sandbox may reach, and connects it. A sandbox
 // has no network of its own, so all that leaves it is a call on its link.
 //
-// A connection passes three checks: its host and port against the [Policy], the
+// A connection passes three checks: its host and port against the policy, the
 // address that is then dialled against the trust that the rule has, and the name
 // in its TLS hello or HTTP requests against the rule.
 package egress
@@ -19,6 +19,7 @@ import (
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/spec"
 )
 
@@ -66,36 +67,6 @@ func New(options Options) *Gate {
 	return &Gate{options}
 }
 
-// InvalidHost is the Host of a refusal of something that is no name or address.
-const InvalidHost = "(invalid host)"
-
-// Refusal is a look-up or a connection that was not allowed. Its text is
-// bounded and safe to show.
-type Refusal struct {
-	Host   string `json:"host"`
-	Port   uint16 `json:"port,omitempty"` // 0 for a look-up
-	Reason string `json:"reason"`
-}
-
-// Destination is host:port, or the host alone for a look-up.
-func (r Refusal) Destination() string {
-	if r.Port == 0 {
-		return r.Host
-	}
-	return hostPort(r.Host, r.Port)
-}
-
-// String gives the destination and the reason.
-func (r Refusal) String() string { return r.Destination() + ": " + r.Reason }
-
-func newRefusal(host string, port uint16, reason string) Refusal {
-	host, err := spec.ParseHost(host)
-	if err != nil {
-		host = InvalidHost
-	}
-	return Refusal{Host: host, Port: port, Reason: reason}
-}
-
 // forbidden is why an address may not be dialled, as opposed to a failure to dial it.
 type forbidden string
 
@@ -104,14 +75,14 @@ func (f forbidden) Error() string { return string(f) }
 // Handle answers one sandbox's [link.Lookup] and [link.Egress] calls. policy is
 // asked anew for each. refused is called before the sandbox hears of a refusal,
 // from many goroutines and as often as the sandbox likes, so it must bound what it keeps.
-func (g *Gate) Handle(mux link.Mux, policy func() Policy, refused func(Refusal)) {
-	refuse := func(refusal Refusal) error {
+func (g *Gate) Handle(mux link.Mux, policy func() netpolicy.Policy, refused func(netpolicy.Refusal)) {
+	refuse := func(refusal netpolicy.Refusal) error {
 		refused(refusal)
 		return fmt.Errorf("hangar refused %s", refusal)
 	}
-	unlisted := func(p Policy, refusal Refusal) error {
+	unlisted := func(p netpolicy.Policy, refusal netpolicy.Refusal) error {
 		err := refuse(refusal)
-		if p.Mode != spec.Allowlist || refusal.Host == InvalidHost {
+		if p.Mode != spec.Allowlist || refusal.Host == netpolicy.InvalidHost {
 			return err
 		}
 		return fmt.Errorf("%w. To allow it, run outside the sandbox: hangar sb allow SANDBOX %s", err, refusal.Destination())
@@ -122,29 +93,29 @@ func (g *Gate) Handle(mux link.Mux, policy func() Policy, refused func(Refusal))
 		if ports := p.Ports(asked.Host); len(ports) > 0 {
 			return ports, nil
 		}
-		return nil, unlisted(p, newRefusal(asked.Host, 0, p.Decide(asked.Host, 443).Reason))
+		return nil, unlisted(p, netpolicy.NewRefusal(asked.Host, 0, p.Decide(asked.Host, 443).Reason))
 	})
 
 	link.Egress.HandleStream(mux, func(ctx context.Context, to link.Destination, accept func(link.None) *link.Stream) error {
 		p := policy()
 		decision := p.Decide(to.Host, to.Port)
 		if !decision.Allowed {
-			return unlisted(p, newRefusal(to.Host, to.Port, decision.Reason))
+			return unlisted(p, netpolicy.NewRefusal(to.Host, to.Port, decision.Reason))
 		}
 		host, err := spec.ParseHost(to.Host)
 		if err != nil {
 			return err
 		}
-		route := route{host: host, port: to.Port, reach: decision.reach(), inspected: decision.Rule != nil}
+		route := route{host: host, port: to.Port, reach: decision.Reach(), inspected: decision.Rule != nil}
 		if decision.Rule != nil && decision.Rule.Rule.Target.IsValid() {
 			target := decision.Rule.Rule.Target
 			route.host, route.port, route.direct = target.Addr().String(), target.Port(), true
 		}
 		conn, err := g.connect(ctx, route)
 		if reason, ok := errors.AsType[forbidden](err); ok {
-			return refuse(newRefusal(host, to.Port, string(reason)))
+			return refuse(netpolicy.NewRefusal(host, to.Port, string(reason)))
 		} else if err != nil {
-			return fmt.Errorf("hangar allows %s but could not connect to it: %w", hostPort(host, to.Port), err)
+			return fmt.Errorf("hangar allows %s but could not connect to it: %w", netpolicy.HostPort(host, to.Port), err)
 		}
 
 		var outside link.Duplex = conn
@@ -171,7 +142,7 @@ func (g *Gate) DialPublic(ctx context.Context, network, address string) (net.Con
 	if err != nil {
 		return nil, err
 	}
-	conn, err := g.connect(ctx, route{host: host, port: uint16(port), reach: public})
+	conn, err := g.connect(ctx, route{host: host, port: uint16(port), reach: netpolicy.Public})
 	if err != nil {
 		return nil, fetchError(host, err)
 	}
@@ -187,7 +158,7 @@ func (g *Gate) ResolvePublic(ctx context.Context, name string) ([]netip.Addr, er
 	if err != nil {
 		return nil, err
 	}
-	r := route{host: host, port: 443, reach: public}
+	r := route{host: host, port: 443, reach: netpolicy.Public}
 	if _, err := netip.ParseAddr(host); err != nil {
 		if proxy, _, err := g.proxyFor(r); proxy != nil || err != nil {
 			return nil, err

@@ -11,13 +11,13 @@ import (
 	"testing"
 
 	"github.com/hangar/hangar/internal/fault"
-	"github.com/hangar/hangar/internal/gate/egress"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/spec"
 )
 
 func TestARedirectIsRefusedByNameUntilARuleIsAdded(t *testing.T) {
-	n := newNetwork(t, allow(egress.Admin, "mod.test"))
+	n := newNetwork(t, allow(netpolicy.Admin, "mod.test"))
 	n.web(func(w http.ResponseWriter, r *http.Request) {
 		if r.Host == "mod.test" {
 			http.Redirect(w, r, "https://blob.test/big.zip", http.StatusFound)
@@ -26,24 +26,24 @@ func TestARedirectIsRefusedByNameUntilARuleIsAdded(t *testing.T) {
 		describe(w, r)
 	})
 	contains(t, n.get("http://mod.test/"), "hangar sb allow SANDBOX blob.test:443")
-	equal(t, recorded(n, &n.refusals), []egress.Refusal{{Host: "blob.test", Port: 443, Reason: "no rule allows it"}})
+	equal(t, recorded(n, &n.refusals), []netpolicy.Refusal{{Host: "blob.test", Port: 443, Reason: "no rule allows it"}})
 	equal(t, recorded(n, &n.resolved), []string{"mod.test"})
 
 	n.mu.Lock()
-	n.policy = must(n.policy.With(egress.Member, rules("blob.test")...))
+	n.policy = must(n.policy.With(netpolicy.Member, rules("blob.test")...))
 	n.mu.Unlock()
 	equal(t, n.get("https://mod.test/"), "HTTP/2.0 blob.test/big.zip ")
 }
 
 func TestLookupAnswersFromThePolicyAlone(t *testing.T) {
-	n := newNetwork(t, allow(egress.Admin, "*.a.test", "db.a.test:5432"))
+	n := newNetwork(t, allow(netpolicy.Admin, "*.a.test", "db.a.test:5432"))
 	equal(t, must(link.Lookup.Do(t.Context(), n.sandbox, link.Host{Host: "DB.a.test."})), []uint16{80, 443, 5432})
 	for _, host := range []string{"b.test", "\x1b[2J.a.test", strings.Repeat("a.", 9999) + "a.test"} {
 		_, err := link.Lookup.Do(t.Context(), n.sandbox, link.Host{Host: host})
 		contains(t, err, "hangar refused")
 	}
-	invalid := egress.Refusal{Host: egress.InvalidHost, Reason: "it is not a host name or an address"}
-	equal(t, recorded(n, &n.refusals), []egress.Refusal{{Host: "b.test", Reason: "no rule allows it"}, invalid, invalid})
+	invalid := netpolicy.Refusal{Host: netpolicy.InvalidHost, Reason: "it is not a host name or an address"}
+	equal(t, recorded(n, &n.refusals), []netpolicy.Refusal{{Host: "b.test", Reason: "no rule allows it"}, invalid, invalid})
 	equal(t, len(recorded(n, &n.resolved)), 0)
 }
 
@@ -57,14 +57,14 @@ func TestHowFarEachKindOfRuleReaches(t *testing.T) {
 	}
 	const publicOnly, privateToo = 0, 1
 	for name, c := range map[string]struct {
-		policy egress.Policy
+		policy netpolicy.Policy
 		reach  int
 	}{
-		"preset":           {must(egress.NewPolicy(spec.Egress{}, egress.Admin)), privateToo},
-		"admin's host":     {allow(egress.Admin, "pypi.org:443"), privateToo},
-		"admin's wildcard": {allow(egress.Admin, "*.org"), publicOnly},
-		"member's host":    {allow(egress.Member, "pypi.org"), publicOnly},
-		"open":             {egress.Policy{Mode: spec.Open}, publicOnly},
+		"preset":           {must(netpolicy.NewPolicy(spec.Egress{}, netpolicy.Admin)), privateToo},
+		"admin's host":     {allow(netpolicy.Admin, "pypi.org:443"), privateToo},
+		"admin's wildcard": {allow(netpolicy.Admin, "*.org"), publicOnly},
+		"member's host":    {allow(netpolicy.Member, "pypi.org"), publicOnly},
+		"open":             {netpolicy.Policy{Mode: spec.Open}, publicOnly},
 	} {
 		n := newNetwork(t, c.policy)
 		for class, list := range addresses {
@@ -82,7 +82,7 @@ func TestHowFarEachKindOfRuleReaches(t *testing.T) {
 }
 
 func TestOnlyCheckedAddressesAreDialledAndASilentOneIsPassedOver(t *testing.T) {
-	n := newNetwork(t, allow(egress.Member, "a.test:7"))
+	n := newNetwork(t, allow(netpolicy.Member, "a.test:7"))
 	n.dns["a.test"] = []string{"127.0.0.1", "2606:2800::1", "10.0.0.1", "93.184.216.35", publicIP}
 	n.routes["[2606:2800::1]:7"], n.routes[publicIP+":7"] = "silent", listen(t, mirror)
 	equal(t, n.exchange("a.test:7", "hello"), "hello")
@@ -93,7 +93,7 @@ func TestOnlyCheckedAddressesAreDialledAndASilentOneIsPassedOver(t *testing.T) {
 }
 
 func TestAnAdminsAddressReachesLoopbackButNeverHangar(t *testing.T) {
-	n := newNetwork(t, allow(egress.Admin, "127.0.0.1:7", "db.test:5432=127.0.0.1:7",
+	n := newNetwork(t, allow(netpolicy.Admin, "127.0.0.1:7", "db.test:5432=127.0.0.1:7",
 		"127.0.0.1:8787", "0.0.0.0:8787", "api.test:80=127.0.0.1:8787", "127.0.0.2:9000", "[::1]:9000"))
 	n.listeners = []netip.AddrPort{netip.MustParseAddrPort("127.0.0.1:8787"), netip.MustParseAddrPort("[::]:9000")}
 	n.routes["127.0.0.1:7"] = listen(t, mirror)
@@ -107,7 +107,7 @@ func TestAnAdminsAddressReachesLoopbackButNeverHangar(t *testing.T) {
 }
 
 func TestAFailureToConnectIsNoRefusalAndHidesTheServersNetwork(t *testing.T) {
-	n := newNetwork(t, allow(egress.Admin, "down.test", "typo.test"))
+	n := newNetwork(t, allow(netpolicy.Admin, "down.test", "typo.test"))
 	n.dns["down.test"], n.dns["typo.test"] = []string{"10.0.0.1"}, nil
 	for address, cause := range map[string]string{"down.test:443": "connection refused", "typo.test:443": "no such host"} {
 		_, err := n.dial(address)
@@ -118,7 +118,7 @@ func TestAFailureToConnectIsNoRefusalAndHidesTheServersNetwork(t *testing.T) {
 
 func TestWhatWasSentBeforeHangingUpArrives(t *testing.T) {
 	const size = 8 << 20
-	n := newNetwork(t, allow(egress.Admin, "a.test:7"))
+	n := newNetwork(t, allow(netpolicy.Admin, "a.test:7"))
 	received := make(chan int64)
 	n.routes[publicIP+":7"] = listen(t, func(conn net.Conn) { received <- must(io.Copy(io.Discard, conn)) })
 	c := must(n.dial("a.test:7"))
@@ -146,7 +146,7 @@ func companyProxy(conn net.Conn) {
 }
 
 func TestTheServersProxyIsUsedAndGetsNames(t *testing.T) {
-	n := newNetwork(t, allow(egress.Member, "a.test:80", "a.test:443", "a.test:22", "direct.test:7", "localhost:443"))
+	n := newNetwork(t, allow(netpolicy.Member, "a.test:80", "a.test:443", "a.test:22", "direct.test:7", "localhost:443"))
 	n.dns["localhost"] = []string{"127.0.0.1"}
 	n.routes["proxy.test:3128"], n.routes[publicIP+":7"] = listen(t, companyProxy), listen(t, mirror)
 	n.proxies["http"], n.proxies["https"] = "http://me:secret@proxy.test:3128", "http://me:secret@proxy.test:3128"
@@ -172,7 +172,7 @@ func TestTheServersProxyIsUsedAndGetsNames(t *testing.T) {
 }
 
 func TestTheServersOwnFetchesReachPublicAddressesOnly(t *testing.T) {
-	n := newNetwork(t, egress.Policy{})
+	n := newNetwork(t, netpolicy.Policy{})
 	n.dns["inside.test"], n.dns["mixed.test"] = []string{"10.0.0.1"}, []string{"169.254.169.254", publicIP}
 	n.web(describe)
 	client := &http.Client{Transport: &http.Transport{DialContext: n.gate.DialPublic}}

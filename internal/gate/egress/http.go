@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hangar/hangar/internal/netpolicy"
 )
 
 const (
@@ -146,7 +148,7 @@ func (in *inspector) passRequest(r *request) error {
 		if target[0] != '/' || r.method == http.MethodTrace {
 			return in.refuse("this request cannot go through the server's proxy")
 		}
-		target = "http://" + strings.TrimSuffix(hostPort(in.host, in.port), ":80") + target
+		target = "http://" + strings.TrimSuffix(netpolicy.HostPort(in.host, in.port), ":80") + target
 		authorization = proxyAuthorization(in.to.proxy)
 	}
 	head := r.method + " " + target + " " + r.version + "\r\n" + authorization + strings.Join(r.lines, "") + "\r\n"

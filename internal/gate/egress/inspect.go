@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/spec"
 )
 
@@ -37,7 +38,7 @@ type inspected struct {
 	farewell atomic.Pointer[strings.Reader] // read after the host's last byte
 }
 
-func inspect(conn *upstream, rule spec.Rule, host string, port uint16, refuse func(Refusal) error) *inspected {
+func inspect(conn *upstream, rule spec.Rule, host string, port uint16, refuse func(netpolicy.Refusal) error) *inspected {
 	held, sent := io.Pipe()
 	c := &inspected{conn: conn, sent: sent, flushed: make(chan struct{})}
 	go func() {
@@ -77,7 +78,7 @@ func (c *inspected) Close() error { return errors.Join(c.sent.Close(), c.conn.Cl
 
 // violation is a refusal on a connection that is already open.
 type violation struct {
-	Refusal
+	netpolicy.Refusal
 	tls bool
 }
 
@@ -177,11 +178,11 @@ func (in *inspector) checkName(name, what string) error {
 		return nil
 	}
 	reason := fmt.Sprintf("it is the %s on a connection to %s, and does not match the rule %s", what, in.host, in.rule)
-	return &violation{newRefusal(name, in.port, reason), in.tls}
+	return &violation{netpolicy.NewRefusal(name, in.port, reason), in.tls}
 }
 
 func (in *inspector) refuse(reason string) error {
-	return &violation{newRefusal(in.host, in.port, reason), in.tls}
+	return &violation{netpolicy.NewRefusal(in.host, in.port, reason), in.tls}
 }
 
 // readOnly is as much of a connection as reading a hello takes.

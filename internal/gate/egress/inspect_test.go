@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hangar/hangar/internal/gate/egress"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/spec"
 )
 
@@ -37,7 +37,7 @@ func (s *splitter) Write(p []byte) (int, error) {
 }
 
 func TestTheTLSNameMustMatchTheRule(t *testing.T) {
-	n := newNetwork(t, allow(egress.Admin, "*.a.test", "b.test", "x.a.test:8443", publicIP+":443"))
+	n := newNetwork(t, allow(netpolicy.Admin, "*.a.test", "b.test", "x.a.test:8443", publicIP+":443"))
 	n.web(describe)
 	n.routes[publicIP+":8443"] = n.routes[publicIP+":443"]
 	for _, c := range []struct{ address, name, refused string }{
@@ -65,7 +65,7 @@ func TestTheTLSNameMustMatchTheRule(t *testing.T) {
 }
 
 func TestEveryRequestOnAConnectionIsChecked(t *testing.T) {
-	n := newNetwork(t, allow(egress.Admin, "a.test", "a.test:8080"))
+	n := newNetwork(t, allow(netpolicy.Admin, "a.test", "a.test:8080"))
 	n.web(describe)
 	n.routes[publicIP+":8080"] = n.routes[publicIP+":80"]
 	decoy := strings.Repeat("GET / HTTP/1.1\r\nHost: evil.test\r\n\r\n", 9999)
@@ -89,7 +89,7 @@ func TestWhatReachesAWebPort(t *testing.T) {
 		upgrade = get + "Upgrade: websocket\r\n\r\n"
 		evil    = "GET / HTTP/1.1\r\nHost: evil.test\r\n\r\n"
 	)
-	n := newNetwork(t, allow(egress.Admin, "a.test"))
+	n := newNetwork(t, allow(netpolicy.Admin, "a.test"))
 	n.routes[publicIP+":80"] = listen(t, mirror)
 	for _, passes := range []string{
 		"PROPFIND /ü?%zz HTTP/1.0\r\nhOsT:A.TEST:80 \r\nx-y: \xff\r\n\r\n",
@@ -105,7 +105,7 @@ func TestWhatReachesAWebPort(t *testing.T) {
 		{get + "\r\n", "\x81\x82mask", "neither TLS nor HTTP"},
 		{"", "GET http://evil.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n", "evil.test:80"},
 		{"", "GET http://a.test/ HTTP/1.1\r\nHost: evil.test\r\n\r\n", "evil.test:80"},
-		{"", "GET / HTTP/1.1\r\nHost: a.test:80@evil.test\r\n\r\n", egress.InvalidHost},
+		{"", "GET / HTTP/1.1\r\nHost: a.test:80@evil.test\r\n\r\n", netpolicy.InvalidHost},
 		{"", "GET / HTTP/1.0\r\n\r\n", "no HTTP Host"},
 		{"", get + "Host: evil.test\r\n\r\n", "more than one Host"},
 		{"", get + "Host : evil.test\r\n\r\n", "malformed header"},
@@ -126,7 +126,7 @@ func TestWhatReachesAWebPort(t *testing.T) {
 }
 
 func TestAHeadPassesBeforeItsBodyIsSent(t *testing.T) {
-	n := newNetwork(t, allow(egress.Admin, "a.test"))
+	n := newNetwork(t, allow(netpolicy.Admin, "a.test"))
 	n.web(describe)
 	c := must(n.dial("a.test:80"))
 	defer c.Close()
@@ -135,7 +135,7 @@ func TestAHeadPassesBeforeItsBodyIsSent(t *testing.T) {
 }
 
 func TestOtherProtocolsPassOnANamedPortWhoeverSpeaksFirst(t *testing.T) {
-	n := newNetwork(t, allow(egress.Admin, "db.test:3306"))
+	n := newNetwork(t, allow(netpolicy.Admin, "db.test:3306"))
 	n.routes[publicIP+":3306"] = listen(t, func(conn net.Conn) {
 		fmt.Fprint(conn, "hello\n")
 		_, _ = io.Copy(conn, conn)
@@ -152,7 +152,7 @@ func TestOtherProtocolsPassOnANamedPortWhoeverSpeaksFirst(t *testing.T) {
 }
 
 func TestTheOpenModeLooksAtNothing(t *testing.T) {
-	n := newNetwork(t, egress.Policy{Mode: spec.Open})
+	n := newNetwork(t, netpolicy.Policy{Mode: spec.Open})
 	n.routes[publicIP+":443"] = listen(t, mirror)
 	equal(t, n.exchange("any.test:443", "\x00anything"), "\x00anything")
 }

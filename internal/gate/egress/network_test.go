@@ -22,6 +22,7 @@ import (
 
 	"github.com/hangar/hangar/internal/gate/egress"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/spec"
 )
 
@@ -58,8 +59,8 @@ func rules(texts ...string) []spec.Rule {
 	return list
 }
 
-func allow(origin egress.Origin, texts ...string) egress.Policy {
-	return must(egress.NewPolicy(spec.Egress{Presets: []string{}, Allow: rules(texts...)}, origin))
+func allow(origin netpolicy.Origin, texts ...string) netpolicy.Policy {
+	return must(netpolicy.NewPolicy(spec.Egress{Presets: []string{}, Allow: rules(texts...)}, origin))
 }
 
 // network is a gate, a made-up internet behind it and a sandbox's link in front.
@@ -75,21 +76,21 @@ type network struct {
 	listeners []netip.AddrPort
 
 	mu       sync.Mutex
-	policy   egress.Policy
+	policy   netpolicy.Policy
 	resolved []string
 	dialled  []string
-	refusals []egress.Refusal
+	refusals []netpolicy.Refusal
 }
 
-func newNetwork(t *testing.T, policy egress.Policy) *network {
+func newNetwork(t *testing.T, policy netpolicy.Policy) *network {
 	n := &network{t: t, policy: policy, dns: map[string][]string{}, routes: map[string]string{}, proxies: map[string]string{}}
 	n.gate = egress.New(egress.Options{Resolver: n, Dialer: n, Proxy: n.proxy, Listeners: func() []netip.AddrPort { return n.listeners }})
 	mux := link.Mux{}
-	n.gate.Handle(mux, func() egress.Policy {
+	n.gate.Handle(mux, func() netpolicy.Policy {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		return n.policy
-	}, func(r egress.Refusal) { record(n, &n.refusals, r) })
+	}, func(r netpolicy.Refusal) { record(n, &n.refusals, r) })
 
 	_, private, err := ed25519.GenerateKey(nil)
 	key := must(ssh.NewSignerFromKey(must(private, err)))

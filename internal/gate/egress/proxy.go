@@ -13,17 +13,19 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/hangar/hangar/internal/netpolicy"
 )
 
 // proxyFor returns the server's proxy for a route, if it has one. Many proxies
 // tunnel to port 443 only, so plain HTTP is forwarded where a proxy is set for it.
 func (g *Gate) proxyFor(r route) (proxy *url.URL, forwards bool, err error) {
 	// A proxy would take these for its own machine. Without it they meet the address check.
-	if r.direct || r.reach == local || strings.HasSuffix("."+r.host, ".localhost") || r.host == "metadata.google.internal" {
+	if r.direct || r.reach == netpolicy.Local || strings.HasSuffix("."+r.host, ".localhost") || r.host == "metadata.google.internal" {
 		return nil, false, nil
 	}
 	ask := func(scheme string) (*url.URL, error) {
-		return g.options.Proxy(&http.Request{URL: &url.URL{Scheme: scheme, Host: hostPort(r.host, r.port)}})
+		return g.options.Proxy(&http.Request{URL: &url.URL{Scheme: scheme, Host: netpolicy.HostPort(r.host, r.port)}})
 	}
 	if r.port == 80 {
 		proxy, err = ask("http")
@@ -51,7 +53,7 @@ func (g *Gate) throughProxy(ctx context.Context, proxy *url.URL, forwards bool, 
 		return &upstream{Conn: conn, from: conn, proxy: proxy}, nil
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	from, err := tunnel(conn, proxy, hostPort(r.host, r.port))
+	from, err := tunnel(conn, proxy, netpolicy.HostPort(r.host, r.port))
 	if !stop() {
 		err = ctx.Err()
 	}

@@ -1,10 +1,10 @@
-package egress
+// Package netpolicy says what a sandbox may reach. It is pure: the egress gate
+// does the resolving and the dialling.
+package netpolicy
 
 import (
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/spec"
@@ -44,14 +44,15 @@ func namesAddress(rule spec.Rule) bool {
 	return isAddress || rule.Target.IsValid()
 }
 
-func (r Rule) reach() reach {
+// Reach is the furthest address that the rule may lead to.
+func (r Rule) Reach() Reach {
 	switch {
 	case r.Origin == Admin && namesAddress(r.Rule):
-		return local
+		return Local
 	case r.Origin == Preset, r.Origin == Admin && !r.Rule.Wildcard():
-		return private
+		return Private
 	default:
-		return public
+		return Public
 	}
 }
 
@@ -86,7 +87,7 @@ func (p Policy) With(origin Origin, rules ...spec.Rule) (Policy, error) {
 		case p.Mode == spec.None:
 			return Policy{}, fault.Blocked.Errorf("cannot allow %s: the environment's egress mode is none", rule).
 				Hint("Use an environment whose egress.mode is allowlist.")
-		case origin != Admin && (rule.Target.IsValid() || isAddress && reachOf(address) != public):
+		case origin != Admin && (rule.Target.IsValid() || isAddress && ReachOf(address) != Public):
 			return Policy{}, fault.Blocked.Errorf("only an admin may write the rule %s", rule).Hint("Ask an admin to add it, or name a public host.")
 		case slices.Contains(p.Rules, added):
 		case len(p.Rules) >= maxRules:
@@ -106,11 +107,12 @@ type Decision struct {
 	Reason  string `json:"reason"`         // "allowed by pypi.org (preset packages)"
 }
 
-func (d Decision) reach() reach {
+// Reach is the furthest address that an allowed connection may lead to.
+func (d Decision) Reach() Reach {
 	if d.Rule == nil {
-		return public
+		return Public
 	}
-	return d.Rule.reach()
+	return d.Rule.Reach()
 }
 
 // Decide says whether host may be reached on port. Of several rules that match,
@@ -127,7 +129,7 @@ func (p Policy) Decide(host string, port uint16) Decision {
 	}
 	var best *Rule
 	for _, rule := range p.Rules {
-		if rule.Rule.Matches(host, port) && (best == nil || rule.reach() >= best.reach()) {
+		if rule.Rule.Matches(host, port) && (best == nil || rule.Reach() >= best.Reach()) {
 			best = &rule
 		}
 	}
@@ -135,7 +137,7 @@ func (p Policy) Decide(host string, port uint16) Decision {
 		return Decision{Allowed: true, Rule: best, Reason: "allowed by " + best.String()}
 	}
 	if p.Mode == spec.Open {
-		if address, ok := (spec.Rule{Host: host}).Address(); ok && reachOf(address) != public {
+		if address, ok := (spec.Rule{Host: host}).Address(); ok && ReachOf(address) != Public {
 			return Decision{Reason: "the egress mode open covers public addresses only"}
 		}
 		return Decision{Allowed: true, Reason: "allowed by the egress mode open"}
@@ -176,8 +178,4 @@ func (p Policy) Warnings() []string {
 		}
 	}
 	return warnings
-}
-
-func hostPort(host string, port uint16) string {
-	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }

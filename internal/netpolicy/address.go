@@ -1,20 +1,21 @@
-package egress
+package netpolicy
 
 import (
 	"net/netip"
 	"slices"
 )
 
-// reach orders addresses by the trust that it takes to connect to them.
-type reach int
+// Reach orders addresses by the trust that it takes to connect to them.
+type Reach int
 
+// The reaches, nearest to anyone first.
 const (
-	public  reach = iota
-	private       // a company's network, and all else that is not the internet
-	local         // this machine, its link, and a cloud's metadata service
+	Public  Reach = iota
+	Private       // a company's network, and all else that is not the internet
+	Local         // this machine, its link, and a cloud's metadata service
 )
 
-func (r reach) String() string {
+func (r Reach) String() string {
 	return [...]string{"a public address", "a non-public address", "a loopback, link-local or metadata address"}[r]
 }
 
@@ -50,18 +51,19 @@ func within(ranges []netip.Prefix, address netip.Addr) bool {
 	return slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
-func reachOf(address netip.Addr) reach {
+// ReachOf classifies an address.
+func ReachOf(address netip.Addr) Reach {
 	address = address.Unmap().WithZone("")
 	if !address.IsValid() || within(localRanges, address) {
-		return local
+		return Local
 	}
 	if inner, ok := embeddedIPv4(address); ok {
-		return max(private, reachOf(inner))
+		return max(Private, ReachOf(inner))
 	}
 	if within(privateRanges, address) || address.Is6() && !globalIPv6.Contains(address) {
-		return private
+		return Private
 	}
-	return public
+	return Public
 }
 
 func embeddedIPv4(address netip.Addr) (netip.Addr, bool) {
