@@ -4,6 +4,20 @@
 // hangar needs nothing else installed.
 package main
 
-import "gvisor.dev/gvisor/runsc/cli/maincli"
+import (
+	"runtime/debug"
+	"time"
 
-func main() { maincli.Main() }
+	"gvisor.dev/gvisor/runsc/cli/maincli"
+)
+
+func main() {
+	// A start makes much garbage, chiefly in compiling seccomp filters. Collecting
+	// it afterwards saves a tenth of the time, and leaves an idle sandbox smaller.
+	usual := debug.SetGCPercent(800)
+	time.AfterFunc(time.Second, func() {
+		debug.SetGCPercent(usual)
+		debug.FreeOSMemory()
+	})
+	maincli.Main()
+}

@@ -11,7 +11,6 @@ import (
 	"math"
 	"os"
 	"os/signal"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -56,15 +55,17 @@ func runInit(args []string) error {
 	return nil
 }
 
+// stopSignals would end or suspend a Go program. The runtime drops the rest by
+// itself, and under gVisor each one that is caught adds to the time of a start.
+var stopSignals = []os.Signal{
+	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS, unix.SIGFPE,
+	unix.SIGSEGV, unix.SIGPIPE, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGSYS,
+}
+
 // becomeInit shields this process from the workload, and gives children a clean start.
 func becomeInit() error {
 	// Caught and dropped, not ignored: children would inherit being ignored.
-	dropped := make(chan os.Signal, 1)
-	for sig := syscall.SIGHUP; sig <= 64; sig++ {
-		if sig != syscall.SIGURG && sig != syscall.SIGCHLD { // the runtime's and the reaper's
-			signal.Notify(dropped, sig)
-		}
-	}
+	signal.Notify(make(chan os.Signal, 1), stopSignals...)
 	process.ReapOrphans()
 	syscall.Umask(0o022)
 	// Kernels before 5.11 lack this, and a runtime passes on no descriptor unasked.
@@ -73,11 +74,9 @@ func becomeInit() error {
 	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 }
 
-var hostnamePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
-
 // setHostname renames the machine, and makes the name resolve.
 func setHostname(name string) error {
-	if !hostnamePattern.MatchString(name) {
+	if !supervisor.IsName(name) {
 		return fmt.Errorf("%q is not a host name", name)
 	}
 	hosts, err := os.ReadFile("/etc/hosts")

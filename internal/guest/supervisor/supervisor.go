@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -132,11 +131,16 @@ func (s *Supervisor) Add(spec link.Unit) error {
 	return nil
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
+// IsName reports whether text is safe as the name of a file or a host. A regexp
+// would be compiled at every start of the agent, which is slow under gVisor.
+func IsName(text string) bool {
+	const first = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+	return len(text) <= 64 && strings.IndexAny(text, first) == 0 && strings.Trim(text, first+".-") == ""
+}
 
 func validate(spec link.Unit) error {
 	switch {
-	case !namePattern.MatchString(spec.Name):
+	case !IsName(spec.Name):
 		return fmt.Errorf("%.80q cannot name a process: use up to 64 letters, digits, dots, dashes and underscores", spec.Name)
 	case spec.Kind != link.Step && spec.Kind != link.Terminal:
 		return fmt.Errorf("%s is of the unknown kind %q", spec.Name, spec.Kind)
