@@ -30,7 +30,7 @@ func describe(t *testing.T, dir string) string {
 		if err == nil && path != dir {
 			content, _ := os.ReadFile(path)
 			target, _ := os.Readlink(path)
-			fmt.Fprintln(&text, path[len(dir):], info.Mode(), info.ModTime(), info.Sys().(*syscall.Stat_t).Nlink, target, content)
+			fmt.Fprintln(&text, path[len(dir):], info.Mode(), info.ModTime(), info.Sys().(*syscall.Stat_t).Nlink, target, string(content))
 		}
 		return err
 	}))

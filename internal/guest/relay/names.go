@@ -26,6 +26,8 @@ type names struct {
 	pool   netip.Prefix
 	handle func(*net.TCPConn, link.Destination)
 	shares func() bool
+	// The log is on the host, outside the sandbox's disk limit, so look-ups must not fill it.
+	complaint sync.Once
 
 	mu       sync.Mutex // guards the rest
 	byHost   map[string]*name
@@ -88,7 +90,7 @@ func (n *names) serve(host string, ports []uint16) netip.Addr {
 		listener, err := net.Listen("tcp4", netip.AddrPortFrom(entry.address, port).String())
 		if err != nil {
 			// The name's other ports, and the proxy, still work.
-			log.Printf("relay for %s: %v", host, err)
+			n.complaint.Do(func() { log.Printf("relay for %s: %v", host, err) })
 			continue
 		}
 		entry.listeners[port] = listener
