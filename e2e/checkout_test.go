@@ -11,9 +11,9 @@ import (
 )
 
 // git is sh with gittest's `commit FILE [TEXT]`.
-func (u *user) git(script string) string {
+func (u *user) git(script string) {
 	u.t.Helper()
-	return u.sh(gittest.Prelude + script)
+	u.sh(gittest.Prelude + script)
 }
 
 // gitInside is inside with gittest's `commit FILE [TEXT]`.
@@ -211,6 +211,8 @@ func TestUnusualAndBadRepos(t *testing.T) {
 	u.fails(2, args("up", "empty"), "is empty")
 	u.fails(2, args("up", "shop", "--branch", "absent"), `no branch or tag "absent"`, "main")
 	u.fails(2, args("up", "shop", "--copy", "absent"), "--copy absent")
+	u.repo("outer", "").sh("git submodule -q add ../shop app/lib; git commit -qm lib; git submodule -q deinit --all; mkdir app/.hangar")
+	u.fails(2, args("up", "outer/app"), "the submodule lib", "git submodule update")
 	equal(t, u.run("sb", "ls", "--json"), "[]")
 
 	for repo, want := range map[string]string{"unborn": "new", "bare.git": "changed", "partial": "changed"} {

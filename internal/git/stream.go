@@ -2,8 +2,8 @@ package git
 
 import (
 	"bufio"
-	"errors"
 	"io"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -13,37 +13,35 @@ import (
 // pipeBuffer is on both ends of a pipe, where each read or write switches goroutines.
 const pipeBuffer = 128 << 10
 
-var errAbandoned = errors.New("the reader has stopped")
-
 // Pipe runs produce and consume together, and returns the error of whichever
 // failed first.
 func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
+	var (
+		first error
+		once  sync.Once
+	)
+	note := func(err error) error {
+		if err != nil {
+			once.Do(func() { first = err })
+		}
+		return err
+	}
 	r, w := io.Pipe()
-	produced := make(chan error, 1)
-	go func() {
+	var producer sync.WaitGroup
+	producer.Go(func() {
 		buffered := bufio.NewWriterSize(w, pipeBuffer)
 		err := produce(buffered)
 		if err == nil {
 			err = buffered.Flush()
 		}
-		produced <- err
-		_ = w.CloseWithError(err)
-	}()
-	err := consume(bufio.NewReaderSize(r, pipeBuffer))
-	if err == nil {
-		_, _ = io.Copy(io.Discard, r) // padding; the producer's error comes below
-		return <-produced
+		_ = w.CloseWithError(note(err))
+	})
+	if note(consume(bufio.NewReaderSize(r, pipeBuffer))) == nil {
+		_, _ = io.Copy(io.Discard, r) // padding; the producer notes its own error
 	}
-	select {
-	case cause := <-produced:
-		if cause != nil {
-			return cause
-		}
-	default:
-		_ = r.CloseWithError(errAbandoned)
-		<-produced
-	}
-	return err
+	_ = r.Close()
+	producer.Wait()
+	return first
 }
 
 // LimitWriter fails, naming what is being written, once more than limit bytes are.

@@ -58,13 +58,12 @@ func (r *remote) list(ctx context.Context, cache store) (git.State, error) {
 	}
 	for line := range strings.SplitSeq(out, "\n") {
 		value, ref, _ := strings.Cut(line, "\t")
-		if branch, ok := strings.CutPrefix(value, "ref: "+git.Heads); ok && ref == "HEAD" {
-			state.Branch = branch
-		} else if strings.HasPrefix(value, "ref: ") {
-			continue
-		} else if ref == "HEAD" {
+		switch target, symbolic := strings.CutPrefix(value, "ref: "); {
+		case ref == "HEAD" && !symbolic:
 			state.Head, state.Work = value, value
-		} else if git.ValidRef(ref) && (strings.HasPrefix(ref, git.Heads) || strings.HasPrefix(ref, git.Tags)) {
+		case ref == "HEAD" && strings.HasPrefix(target, git.Heads):
+			state.Branch = strings.TrimPrefix(target, git.Heads)
+		case !symbolic && git.ValidRef(ref) && (strings.HasPrefix(ref, git.Heads) || strings.HasPrefix(ref, git.Tags)):
 			state.Refs[ref] = value
 		}
 	}

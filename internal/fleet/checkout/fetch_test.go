@@ -86,10 +86,9 @@ func TestOnlyATrustedCallerReachesAPrivateHost(t *testing.T) {
 	r.resolve(request)
 }
 
-func TestACredentialInAURLIsUsedAndNotKept(t *testing.T) {
-	r := newRig(t)
-	request := r.repo("secret", "commit a")
-	repos := gittest.Handler(t, r.root)
+// guardedRepo serves /secret to those whose password is made-up-token.
+func (r *rig) guardedRepo() checkout.Request {
+	repos := gittest.Handler(r.t, r.root)
 	r.mux.HandleFunc("/secret/", func(w http.ResponseWriter, request *http.Request) {
 		if _, password, _ := request.BasicAuth(); password != "made-up-token" {
 			w.Header().Set("WWW-Authenticate", "Basic")
@@ -98,6 +97,12 @@ func TestACredentialInAURLIsUsedAndNotKept(t *testing.T) {
 		}
 		repos.ServeHTTP(w, request)
 	})
+	return r.repo("secret", "commit a")
+}
+
+func TestACredentialInAURLIsUsedAndNotKept(t *testing.T) {
+	r := newRig(t)
+	request := r.guardedRepo()
 	signedIn := request
 	signedIn.URL = strings.Replace(request.URL, "://", "://ann:made-up-token@", 1)
 	r.resolve(signedIn).place().want("git remote get-url origin", request.URL)
@@ -106,6 +111,43 @@ func TestACredentialInAURLIsUsedAndNotKept(t *testing.T) {
 	// The cache is no way round signing in.
 	_, err := r.Resolve(t.Context(), hangartest.NewID(), request)
 	wantFault(t, err, fault.Invalid, "needs a sign-in")
+}
+
+func TestOnlyATrustedCallerGetsTheUsersCredentialHelper(t *testing.T) {
+	r := newRig(t)
+	r.userCredentials = true
+	r.restart()
+	request := r.guardedRepo()
+	settings := filepath.Join(t.TempDir(), "gitconfig")
+	r.check(os.WriteFile(settings, []byte("[credential]\nhelper = \"!echo username=ann; echo password=made-up-token; :\"\n"), 0o600))
+	t.Setenv("GIT_CONFIG_GLOBAL", settings)
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+	_, err := r.Resolve(t.Context(), hangartest.NewID(), request)
+	wantFault(t, err, fault.Invalid, "needs a sign-in")
+	request.Trusted, request.URL = true, r.private+"/secret"
+	r.resolve(request)
+}
+
+func TestSSHGoesToTheCheckedAddressWithNoneOfTheServersKeys(t *testing.T) {
+	r := newRig(t)
+	request := r.lfsRepo(map[string]string{"big": r.public + "/content/big"})
+	// In place of ssh, a script notes its arguments and runs the remote command here.
+	bin := t.TempDir()
+	for name, script := range map[string]string{
+		"ssh":                  `echo "$*" >> ` + bin + `/calls; for last; do :; done; cd ` + r.root + `; eval "git ${last#git-}"`,
+		"git-lfs-authenticate": `echo '{"href": "` + r.public + `/media.git/info/lfs"}'`,
+	} {
+		r.check(os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\n"+script), 0o700))
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	request.URL = "git@" + publicHost + ":media"
+	r.resolve(request).place().want("cat big.bin", "big")
+	for call := range strings.Lines(gittest.Sh(t, bin, "cat calls")) {
+		if !strings.Contains(call, "HostName=127.0.0.1") || !strings.Contains(call, "IdentityAgent=none") {
+			t.Errorf("ssh %s", call)
+		}
+	}
 }
 
 func TestSubmodulesAreFetchedOrNamed(t *testing.T) {

@@ -33,6 +33,7 @@ type rig struct {
 	// public and private are the server's URL, by publicHost and by its address.
 	public, private string
 	requests        atomic.Int64
+	userCredentials bool // from the next restart
 }
 
 func newRig(t *testing.T) *rig {
@@ -58,7 +59,7 @@ func newRig(t *testing.T) *rig {
 // restart opens the store afresh, as a new server would.
 func (r *rig) restart() {
 	var err error
-	r.Checkouts, err = checkout.New(checkout.Options{Dir: r.dir, ResolvePublic: func(_ context.Context, host string) ([]netip.Addr, error) {
+	r.Checkouts, err = checkout.New(checkout.Options{Dir: r.dir, UserCredentials: r.userCredentials, ResolvePublic: func(_ context.Context, host string) ([]netip.Addr, error) {
 		if host != publicHost {
 			return nil, fault.Blocked.Errorf("%s is not public", host)
 		}

@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/plain"
@@ -50,7 +52,8 @@ func (c *Checkouts) Save(ctx context.Context, id string, conn *link.Conn) (chang
 		err = errors.Join(err, r.compact(ctx))
 	}
 	if err != nil {
-		err = fmt.Errorf("saving the sandbox's work: %w", err)
+		const advice = "Mend that in the sandbox. Failing that, the last save can be pulled after `hangar sb rm --force`."
+		err = fault.Failed.Errorf("reading the sandbox's checkout: %w", err).Hint("%s", cmp.Or(fault.HintOf(err), advice))
 	}
 	return s.changed, err
 }

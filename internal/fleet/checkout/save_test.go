@@ -142,8 +142,7 @@ func TestAFailedSaveKeepsTheLastOne(t *testing.T) {
 	b.run("commit kept")
 	b.save()
 	b.run("commit lost; rm -rf .git/objects/??")
-	if _, err := r.Save(t.Context(), b.id, b.conn); err == nil {
-		t.Error("a broken repo was saved")
-	}
+	_, err := r.Save(t.Context(), b.id, b.conn)
+	wantFault(t, err, fault.Failed, "the last save can be pulled")
 	b.place().want("ls", "a\nkept")
 }

@@ -181,48 +181,6 @@ func (s *source) isPartial() bool {
 	return false
 }
 
-// readFolder makes a repo of one commit from a folder's files.
-func (rd *reading) readFolder(ctx context.Context, at place, branch string) error {
-	if branch != "" {
-		return fault.Invalid.Errorf("%s comes as a repo of its own, which has no other branch", at.top).
-			Hint("Leave out --branch, and check out %s yourself if the folder is in a repo.", branch)
-	}
-	gitDir := filepath.Join(rd.scratch, "folder.git")
-	if _, err := userGit(rd.scratch).Output(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", gitDir); err != nil {
-		return err
-	}
-	s, err := rd.open(ctx, &repo{Repo: userGit(at.top).WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE=."), hasFiles: true, gitDir: gitDir, commonDir: gitDir})
-	if err != nil {
-		return err
-	}
-	var files []string
-	if at.repo != nil {
-		// The repo around it says what is ignored, unless it ignores the folder itself.
-		if files, err = userGit(at.top).Files(ctx); err != nil {
-			return err
-		}
-		if head, err := at.repo.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"); err == nil && git.IsID(head) && len(files) > 0 {
-			prefix, _ := relativeTo(at.repo.Dir, at.top)
-			rd.offer.Enclosing = &client.Enclosing{Commit: head, Prefix: prefix}
-		}
-	}
-	if len(files) == 0 {
-		if files, err = s.Files(ctx); err != nil {
-			return err
-		}
-	}
-	status := git.Status{Branch: "main", Changes: map[string]git.Change{}}
-	for _, name := range files {
-		status.Changes[name] = git.Change{}
-	}
-	rd.leaveOutCopies(status, "")
-	s.state.Refs, rd.offer.Unversioned = map[string]string{}, true
-	if err := s.snapshot(ctx, status, at.top); err != nil {
-		return err
-	}
-	return rd.add(ctx, s, "", at.top, true)
-}
-
 // add offers s, and then those of its submodules that are on this machine. The
 // server fetches the rest, or says why it cannot.
 func (rd *reading) add(ctx context.Context, s *source, at, key string, live bool) error {
@@ -250,60 +208,3 @@ func (rd *reading) add(ctx context.Context, s *source, at, key string, live bool
 }
 
 func (s *source) origin() string { return s.settings["remote.origin.url"] }
-
-// find looks for a submodule: checked out, then where git keeps it, then at its URL if that is a path.
-func (s *source) find(ctx context.Context, sub git.Submodule, live bool) (*repo, choice) {
-	var gitDirs []string
-	if dir := filepath.Join(s.Dir, sub.Path); s.hasFiles && exists(dir, ".git") {
-		if r, err := discover(ctx, userGit(dir)); err == nil && live && r.Dir == dir {
-			return r, choice{}
-		}
-		gitDirs = append(gitDirs, filepath.Join(dir, ".git"))
-	}
-	if sub.Unwanted {
-		return nil, choice{}
-	}
-	if git.ValidPath(sub.Name) {
-		gitDirs = append(gitDirs, filepath.Join(s.gitDir, "modules", sub.Name), filepath.Join(s.commonDir, "modules", sub.Name))
-	}
-	if dir := s.localURL(sub); dir != "" {
-		gitDirs = append(gitDirs, filepath.Join(dir, ".git"), dir, dir+".git")
-	}
-	for _, gitDir := range gitDirs {
-		if !exists(gitDir) {
-			continue
-		}
-		// The work tree that its configuration names may be gone.
-		r, err := discover(ctx, userGit("/").WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+os.DevNull))
-		if err != nil {
-			continue
-		}
-		if present, _ := r.Present(ctx, []string{sub.Commit}); len(present) > 0 {
-			return r, choice{commit: sub.Commit}
-		}
-	}
-	return nil, choice{}
-}
-
-// localURL returns the folder that a submodule's URL names, or "". A repo that
-// came from the network does not get to name a folder of the user's.
-func (s *source) localURL(sub git.Submodule) string {
-	url, approved := s.settings["submodule."+sub.Name+".url"]
-	if !approved && !git.IsNetwork(s.origin()) {
-		url = sub.URL
-	}
-	if url == "" || git.IsNetwork(url) {
-		return ""
-	}
-	if git.IsRelative(url) {
-		parent := strings.TrimPrefix(s.origin(), "file://")
-		if !filepath.IsAbs(parent) {
-			parent = filepath.Join(strings.TrimSuffix(s.commonDir, "/.git"), parent)
-		}
-		return filepath.Join(parent, url)
-	}
-	if url = strings.TrimPrefix(url, "file://"); filepath.IsAbs(url) {
-		return url
-	}
-	return ""
-}
