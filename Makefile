@@ -17,12 +17,12 @@ test: build
 # Needs root on Debian or Ubuntu.
 e2e: build
 	scripts/install-test-tools
-	HANGAR_TEST_BIN=$(CURDIR)/bin go test -timeout 40m -tags e2e -run '^TestE2E' ./...
+	HANGAR_TEST_BIN=$(CURDIR)/bin go test -timeout 40m -tags e2e ./...
 
 # Needs root on Debian or Ubuntu.
 bench: build
 	scripts/install-test-tools
-	go run ./bench bin
+	scripts/with-docker go run ./bench bin
 
 lint:
 	scripts/lint

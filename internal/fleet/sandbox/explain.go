@@ -26,7 +26,7 @@ func (m *Manager) explain(r record, step string, err error) *client.SetupFailure
 	hints := []string{fault.HintOf(err)}
 	if unit, ok := errors.AsType[*setup.Failure](err); ok {
 		failure.Output = unit.Output
-		hints = append(hints, m.likelyCause(r, unit.Output),
+		hints = append(hints, m.likelyCause(r, unit.Reason+"\n"+unit.Output),
 			fmt.Sprintf("Read the whole log with `hangar sb exec %s -- hangar-agent svc logs %s`.", r.Name, unit.Unit))
 	}
 	hints = append(hints, fmt.Sprintf("Once the cause is mended, go on with `hangar sb retry %s`.", r.Name))

@@ -47,6 +47,7 @@ func (m *Manager) finishRemoval(ctx context.Context, b *box) error {
 		return fault.Failed.Errorf("%w", err).Hint("Mend that, then run `hangar sb rm %s` again.", b.name)
 	}
 	b.update(func(r *record) { r.State, r.ExpiresAt = client.Removed, time.Now().Add(keepWork) })
+	m.Store.KeepReserve() // there may be room again
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.boxes, b.id)
