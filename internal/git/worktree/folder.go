@@ -25,6 +25,8 @@ func (rd *reading) readFolder(ctx context.Context, at place, branch string) erro
 	if err != nil {
 		return err
 	}
+	// Each object is read once, for the pack, and has no older version to be a delta of.
+	s.Repo = s.WithConfig("core.looseCompression=0", "pack.window=0")
 	var files []string
 	if at.repo != nil {
 		// The repo around it says what is ignored, unless it ignores the folder itself.
