@@ -71,11 +71,25 @@ func (r *rig) command(program string, args ...string) func() error {
 // the only sandbox, so it bears the whole of the programs that others would share.
 func (r *rig) idleMemory() (total int64, err error) {
 	folders, _ := filepath.Glob("/proc/[0-9]*")
+	namespaces := map[string]bool{}
 	for _, process := range folders {
-		if line, _ := os.ReadFile(process + "/cmdline"); !strings.Contains(string(line), r.dir+"/data") {
+		if line, _ := os.ReadFile(process + "/cmdline"); strings.HasPrefix(string(line), "runsc-sandbox") && strings.Contains(string(line), r.dir) {
+			kernel, _ := os.Readlink(process + "/ns/pid")
+			namespaces[kernel] = true
+		}
+	}
+	// gVisor's stubs have no command line, and those that share memory report the same figures.
+	seen := map[string]bool{}
+	for _, process := range folders {
+		line, _ := os.ReadFile(process + "/cmdline")
+		if namespace, _ := os.Readlink(process + "/ns/pid"); !namespaces[namespace] && !strings.Contains(string(line), r.dir) {
 			continue
 		}
 		summary, _ := os.ReadFile(process + "/smaps_rollup")
+		if seen[string(summary)] {
+			continue
+		}
+		seen[string(summary)] = true
 		_, rest, _ := strings.Cut(string(summary), "\nPss:")
 		var kibibytes int64
 		if _, err := fmt.Sscan(rest, &kibibytes); err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/doctor"
 	"github.com/hangar/hangar/internal/fleet/image"
+	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/fleet/reaper"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
@@ -38,11 +39,13 @@ const holder = "server"
 // assemble wires the parts by hand, from the store upwards.
 func (s *Server) assemble(ctx context.Context) error {
 	parts := sandbox.Parts{Log: s.log, Store: s.store, People: access.New(s.store, s.log), StepTimeout: s.settings.StepTimeout}
+	instances := &instance.Launcher{}
+	parts.Instances = instances
 	installation, err := s.identify(ctx, &parts)
 	if err != nil {
 		return err
 	}
-	if parts.Providers, err = s.providers(installation); err != nil {
+	if instances.Providers, err = s.providers(installation); err != nil {
 		return err
 	}
 	gate := egress.New(egress.Options{Listeners: func() []netip.AddrPort { return []netip.AddrPort{s.address()} }})
@@ -60,22 +63,23 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	parts.Gate, parts.Planner = gate, s.planner(parts.Providers)
+	instances.Gate, parts.Planner = gate, s.planner(instances.Providers)
 
 	undo := map[ledger.Kind]ledger.Undo{
 		sandbox.CheckoutEffect: func(_ context.Context, id string) error { return parts.Checkouts.Forget(id) },
 	}
-	for name, p := range parts.Providers {
-		undo[sandbox.InstanceEffect(name)] = p.Destroy
+	for name, p := range instances.Providers {
+		undo[instance.Effect(name)] = p.Destroy
 	}
 	parts.Ledger = ledger.New(s.store, installation, undo)
+	instances.Ledger = parts.Ledger
 	if s.sandboxes, err = sandbox.Open(ctx, parts); err != nil {
 		return err
 	}
 	s.reaper = &reaper.Reaper{Log: s.log, Store: s.store, Sandboxes: s.sandboxes, Holder: holder, SaveEvery: s.settings.SaveInterval}
 	s.handler = api.New(api.Parts{
 		Log: s.log, People: parts.People, Ledger: parts.Ledger, Sandboxes: s.sandboxes, Checkouts: parts.Checkouts,
-		Doctor: &doctor.Doctor{Planner: parts.Planner, Providers: parts.Providers, Agent: agent},
+		Doctor: &doctor.Doctor{Planner: parts.Planner, Providers: instances.Providers, Agent: agent},
 		Server: s.describe(), CollectGarbage: s.collectGarbage, Shutdown: s.requestStop,
 	})
 	return nil
@@ -89,10 +93,10 @@ func (s *Server) identify(ctx context.Context, parts *sandbox.Parts) (string, er
 		return "", err
 	}
 	seed := sha256.Sum256([]byte(secret))
-	if parts.LinkKey, err = ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed[:])); err != nil {
+	if parts.Instances.Key, err = ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed[:])); err != nil {
 		return "", err
 	}
-	if parts.Lease, err = s.store.TakeLease(ctx, "links", holder, time.Now(), 0); err != nil {
+	if parts.Instances.Lease, err = s.store.TakeLease(ctx, "links", holder, time.Now(), 0); err != nil {
 		return "", err
 	}
 	if err := parts.People.Bootstrap(ctx, s.dir.TokenFile()); err != nil {
@@ -139,16 +143,14 @@ func (s *Server) planner(providers map[string]provider.Provider) *plan.Planner {
 // collectGarbage returns the bytes that it freed.
 func (s *Server) collectGarbage(ctx context.Context) (int64, error) {
 	total, err := s.sandboxes.Checkouts.Prune(ctx, 0)
-	err = errors.Join(err, s.sandboxes.RemoveStrays(ctx))
-	caches := []provider.Pruner{s.sandboxes.Images}
-	for _, p := range s.sandboxes.Providers {
-		if cache, ok := p.(provider.Pruner); ok {
-			caches = append(caches, cache)
+	err = errors.Join(err, s.sandboxes.Instances.RemoveStrays(ctx))
+	freed, failure := s.sandboxes.Images.Prune(ctx)
+	total, err = total+freed, errors.Join(err, failure)
+	for _, p := range s.sandboxes.Instances.Providers {
+		if cache, ok := p.(provider.Cache); ok {
+			freed, failure := cache.Prune(ctx, nil, time.Now())
+			total, err = total+freed, errors.Join(err, failure)
 		}
-	}
-	for _, cache := range caches {
-		freed, failure := cache.Prune(ctx)
-		total, err = total+freed, errors.Join(err, failure)
 	}
 	return total, err
 }

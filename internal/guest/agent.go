@@ -30,6 +30,8 @@ type Options struct {
 	// Key is the only one admitted to a link.
 	Key  ssh.PublicKey
 	User account.Account
+	// AllowRoot lets a command ask to be root, as the steps of an image do.
+	AllowRoot bool
 	// SetHostname renames the machine. nil leaves the name to the provider.
 	SetHostname func(string) error
 	// SvcSocket is where `hangar-agent svc` finds the supervisor.

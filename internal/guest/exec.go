@@ -18,6 +18,9 @@ func (a *Agent) exec(ctx context.Context, command link.Command, accept func(link
 	if len(command.Args) > 0 && command.Script != "" {
 		return errors.New("a command has arguments or a script, not both")
 	}
+	if command.Root && !a.options.AllowRoot {
+		return errors.New("only a sandbox that builds an image runs commands as root")
+	}
 	stream := accept(link.None{})
 	var exit link.Exit
 	p, err := a.shell.Start(command, process.Streams{Stdin: stream, Stdout: stream, Stderr: stream.Stderr()})

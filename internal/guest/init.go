@@ -30,8 +30,9 @@ func runInit(args []string) error {
 	flags := flag.NewFlagSet("init", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	socket, keyText := flags.String("dial", "", ""), flags.String("key", "", "")
+	allowRoot := flags.Bool("allow-root", false, "")
 	if flags.Parse(args) != nil || flags.NArg() > 0 || *socket == "" {
-		return usageError("init --dial SOCKET --key PUBLIC_KEY")
+		return usageError("init --dial SOCKET --key PUBLIC_KEY [--allow-root]")
 	}
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(*keyText))
 	if err != nil {
@@ -42,7 +43,7 @@ func runInit(args []string) error {
 	}
 	options := Options{
 		Key: key, User: account.Account{Name: link.User, Home: link.Home, ID: os.Getuid()},
-		SvcSocket: svc.Socket, Timing: supervisor.DefaultTiming, Relay: relay.Defaults,
+		AllowRoot: *allowRoot, SvcSocket: svc.Socket, Timing: supervisor.DefaultTiming, Relay: relay.Defaults,
 	}
 	if os.Getuid() == 0 {
 		options.User.ID, options.SetHostname = link.UID, setHostname

@@ -81,7 +81,14 @@ func NewKey(t testing.TB) ssh.Signer {
 // Start creates a sandbox on p, and destroys it when the test ends.
 func Start(t testing.TB, p provider.Provider, from image.Image, resources provider.Resources) *Instance {
 	t.Helper()
-	in := &Instance{Provider: p, ID: NewID(), Key: NewKey(t), Config: link.Config{Hostname: "test", Env: from.Env, Dir: link.Workspace}}
+	return StartSpec(t, p, from.Env, provider.Spec{Root: from.Root, Resources: resources})
+}
+
+// StartSpec is Start for any spec, whose id and key it fills in.
+func StartSpec(t testing.TB, p provider.Provider, env []string, spec provider.Spec) *Instance {
+	t.Helper()
+	in := &Instance{Provider: p, ID: NewID(), Key: NewKey(t), Config: link.Config{Hostname: "test", Env: env, Dir: link.Workspace}}
+	spec.ID, spec.Key = in.ID, in.Key.PublicKey()
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), Patience)
 		defer cancel()
@@ -89,7 +96,7 @@ func Start(t testing.TB, p provider.Provider, from image.Image, resources provid
 			t.Errorf("destroy the sandbox: %v", err)
 		}
 	})
-	check(t, p.Create(t.Context(), provider.Spec{ID: in.ID, Root: from.Root, Resources: resources, Key: in.Key.PublicKey()}))
+	check(t, p.Create(t.Context(), spec))
 	return in
 }
 

@@ -17,6 +17,8 @@ type Command struct {
 	Env     []string      `json:"env,omitempty"`     // NAME=value, over the sandbox's own
 	TTY     *Window       `json:"tty,omitempty"`     // run on a terminal of this size
 	Timeout time.Duration `json:"timeout,omitempty"` // then it and all that it started are killed
+	// Root runs it as root. The agent refuses unless its sandbox was made to build an image.
+	Root bool `json:"root,omitempty"`
 }
 
 // Args is an argument list that keeps its exact bytes, which JSON strings do not.

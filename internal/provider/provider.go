@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/crypto/ssh"
@@ -40,10 +41,16 @@ type Provider interface {
 	Check(ctx context.Context) []Finding
 }
 
-// Pruner is a provider that keeps a cache of its own.
-type Pruner interface {
-	// Prune deletes what no instance uses, and returns the bytes freed.
-	Prune(ctx context.Context) (int64, error)
+// Cache is a provider that keeps roots in a form of its own.
+type Cache interface {
+	// Prepare does ahead of time what the first Create of root would wait for.
+	Prepare(ctx context.Context, root Root) error
+	// Prune deletes the images and builds that no instance uses and whose digests
+	// keep does not list, and returns the bytes freed. It spares what was prepared
+	// after since, which may be on its way into a list.
+	Prune(ctx context.Context, keep []v1.Hash, since time.Time) (int64, error)
+	// Size is the bytes that the cache takes.
+	Size(ctx context.Context) (int64, error)
 }
 
 // ErrGone means that an instance is not running and never will again.
@@ -62,6 +69,9 @@ type Spec struct {
 	ID        string
 	Root      Root
 	Resources Resources
+	// AsRoot makes a sandbox for building an image: a command with link.Command.Root
+	// runs as root, with a container's usual capabilities, and may write anywhere.
+	AsRoot bool
 	// Key is the only key that the agent admits.
 	Key ssh.PublicKey
 }
@@ -72,6 +82,9 @@ type Root struct {
 	Image v1.Image
 	// HostUsr shows the server's own /usr, read-only, in place of the image's.
 	HostUsr bool
+	// Build, if set, is a layer that replaces link.Workspace and link.Home whole, and
+	// holds nothing else. Instances of many builds share one copy of Image.
+	Build v1.Layer
 }
 
 // Resources are limits. Where one cannot be set, Check says so. Zero is no limit.

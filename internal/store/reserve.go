@@ -11,12 +11,14 @@ type reserve string
 
 func (r reserve) release() bool { return os.Remove(string(r)) == nil }
 
-// KeepReserve sets space aside for the database, unless it has some or there is none.
-func (s *Store) KeepReserve() {
+// KeepReserve sets space aside for the database, unless it has some. It fails on a full disk.
+func (s *Store) KeepReserve() error {
 	if info, err := os.Stat(string(s.reserve)); err == nil && info.Size() == reserveBytes {
-		return
+		return nil
 	}
-	if os.WriteFile(string(s.reserve), make([]byte, reserveBytes), 0o600) != nil {
+	err := os.WriteFile(string(s.reserve), make([]byte, reserveBytes), 0o600)
+	if err != nil {
 		s.reserve.release()
 	}
+	return err
 }

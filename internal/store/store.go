@@ -52,7 +52,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	if err := s.withRoom(func() error { return migrate(ctx, db) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", name.Path, err), db.Close())
 	}
-	s.KeepReserve()
+	_ = s.KeepReserve() // a full disk must not stop the server that can free it
 	return s, nil
 }
 

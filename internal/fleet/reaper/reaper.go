@@ -47,7 +47,6 @@ func (r *Reaper) Run(ctx context.Context) {
 			if _, err := r.Sandboxes.Checkouts.Prune(ctx, checkout.CacheLife); err != nil && ctx.Err() == nil {
 				r.Log.Error("pruning failed", "error", err)
 			}
-			r.Store.KeepReserve()
 		}
 	}
 }

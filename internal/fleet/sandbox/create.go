@@ -31,6 +31,9 @@ func (m *Manager) Create(ctx context.Context, caller access.Person, request clie
 	}
 	r.ExpiresAt = now.Add(r.TTL)
 	err := m.plan(ctx, caller, request, &r)
+	if err == nil {
+		err = m.Store.KeepReserve() // that room is for removing sandboxes, not for making one
+	}
 	var b *box
 	if err == nil {
 		b, err = m.register(ctx, r, request.Name)

@@ -19,10 +19,11 @@ const (
 	maxRelinks = 5
 )
 
-// keepLink holds a link to the instance until that is gone or ctx ends.
-func (m *Manager) keepLink(ctx context.Context, b *box, p provider.Provider, instance string) error {
+// keepLink holds a link to the attempt's instance until that is gone or ctx ends.
+func (m *Manager) keepLink(ctx context.Context, b *box) error {
+	r := b.now()
 	for {
-		conn, err := m.connect(ctx, b, p, instance)
+		conn, err := m.Instances.Connect(ctx, r.Plan.Provider, r.Attempt.ID, func() netpolicy.Policy { return b.now().Plan.Egress }, b.refused)
 		if err == nil {
 			b.hold(ctx, conn)
 			continue
@@ -36,26 +37,6 @@ func (m *Manager) keepLink(ctx context.Context, b *box, p provider.Provider, ins
 		case <-ctx.Done():
 		}
 	}
-}
-
-func (m *Manager) connect(ctx context.Context, b *box, p provider.Provider, instance string) (*link.Conn, error) {
-	raw, err := p.Connect(ctx, instance)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, linkPatience)
-	defer cancel()
-	mux := link.Mux{}
-	m.Gate.Handle(mux, func() netpolicy.Policy { return b.now().Plan.Egress }, b.refused)
-	conn, err := link.Connect(ctx, raw, m.LinkKey, mux)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := link.Hello.Do(ctx, conn, link.Greeting{Version: link.Version, Lease: m.Lease}); err != nil {
-		_ = conn.Close()
-		return nil, err
-	}
-	return conn, nil
 }
 
 // hold offers conn to callers until it drops or ctx ends.

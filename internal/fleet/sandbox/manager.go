@@ -14,18 +14,14 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/image"
+	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/ledger"
-	"github.com/hangar/hangar/internal/link"
-	"github.com/hangar/hangar/internal/netpolicy"
-	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/store"
 )
 
@@ -38,14 +34,6 @@ const (
 // CheckoutEffect is the ledger's kind for what the checkout store keeps of a sandbox.
 const CheckoutEffect ledger.Kind = "checkout"
 
-// InstanceEffect is the ledger's kind for a provider's instances.
-func InstanceEffect(provider string) ledger.Kind { return ledger.Kind("instance/" + provider) }
-
-// Gate answers the calls that come out of a sandbox.
-type Gate interface {
-	Handle(mux link.Mux, policy func() netpolicy.Policy, refused func(netpolicy.Refusal))
-}
-
 // Parts is what a Manager works with.
 type Parts struct {
 	Log       *slog.Logger
@@ -53,13 +41,10 @@ type Parts struct {
 	Ledger    *ledger.Ledger
 	People    *access.Directory
 	Planner   *plan.Planner
-	Providers map[string]provider.Provider
+	Instances *instance.Launcher
 	Images    *image.Store
 	Checkouts *checkout.Checkouts
-	Gate      Gate
 
-	LinkKey     ssh.Signer
-	Lease       int64 // higher than that of any earlier server process
 	StepTimeout time.Duration
 }
 

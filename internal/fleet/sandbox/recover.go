@@ -32,7 +32,7 @@ func (m *Manager) recover(ctx context.Context) error {
 		return err
 	}
 	running := map[string]bool{}
-	for _, p := range m.Providers {
+	for _, p := range m.Instances.Providers {
 		instances, err := p.List(ctx)
 		if err != nil {
 			return err
@@ -91,30 +91,4 @@ func (m *Manager) undoUnfinishedCreates(ctx context.Context, rows []store.Sandbo
 		}
 	}
 	return err
-}
-
-// RemoveStrays destroys this installation's instances that the ledger does not
-// know, as after a power cut or a database restored from a backup.
-func (m *Manager) RemoveStrays(ctx context.Context) error {
-	for name, p := range m.Providers {
-		// In this order: an instance is in the ledger before it can be in the list.
-		instances, err := p.List(ctx)
-		if err != nil {
-			return err
-		}
-		effects, err := m.Ledger.Effects(ctx)
-		if err != nil {
-			return err
-		}
-		for _, instance := range instances {
-			known := func(e store.Effect) bool { return e.Kind == string(InstanceEffect(name)) && e.ID == instance.ID }
-			if slices.ContainsFunc(effects, known) {
-				continue
-			}
-			if err := p.Destroy(ctx, instance.ID); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

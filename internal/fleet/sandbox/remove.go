@@ -43,11 +43,10 @@ func (m *Manager) remove(ctx context.Context, caller access.Person, b *box, forc
 // finishRemoval is called with b.turn held.
 func (m *Manager) finishRemoval(ctx context.Context, b *box) error {
 	b.halt()
-	if err := errors.Join(m.Ledger.Undo(ctx, b.id, InstanceEffect(b.now().Plan.Provider)), m.Checkouts.DropCopies(b.id)); err != nil {
+	if err := errors.Join(m.Instances.Destroy(ctx, b.id, b.now().Plan.Provider), m.Checkouts.DropCopies(b.id)); err != nil {
 		return fault.Failed.Errorf("%w", err).Hint("Mend that, then run `hangar sb rm %s` again.", b.name)
 	}
 	b.update(func(r *record) { r.State, r.ExpiresAt = client.Removed, time.Now().Add(keepWork) })
-	m.Store.KeepReserve() // there may be room again
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.boxes, b.id)

@@ -10,10 +10,10 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fleet/image"
+	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/ident"
 	"github.com/hangar/hangar/internal/link"
-	"github.com/hangar/hangar/internal/provider"
 )
 
 // startAfresh begins a new attempt. The caller holds b.turn.
@@ -48,16 +48,12 @@ func (m *Manager) tend(b *box) {
 // live returns why the attempt ended.
 func (m *Manager) live(ctx context.Context, b *box) error {
 	r := b.now()
-	p, known := m.Providers[r.Plan.Provider]
-	if !known {
-		return fmt.Errorf("this server has no provider %s", r.Plan.Provider)
-	}
 	both, ctx := errgroup.WithContext(ctx)
-	keepLink := func() { both.Go(func() error { return m.keepLink(ctx, b, p, r.Attempt.ID) }) }
+	keepLink := func() { both.Go(func() error { return m.keepLink(ctx, b) }) }
 	both.Go(func() error {
 		if r.Attempt.Usable {
 			keepLink()
-		} else if err := m.boot(ctx, b, p, keepLink); err != nil {
+		} else if err := m.boot(ctx, b, keepLink); err != nil {
 			return err
 		}
 		// A retry puts the sandbox back to Starting.
@@ -74,7 +70,7 @@ func (m *Manager) live(ctx context.Context, b *box) error {
 }
 
 // boot makes the attempt usable. It calls keepLink once the instance exists.
-func (m *Manager) boot(ctx context.Context, b *box, p provider.Provider, keepLink func()) error {
+func (m *Manager) boot(ctx context.Context, b *box, keepLink func()) error {
 	r := b.now()
 	var base image.Image
 	err := m.step(ctx, b, "image", func(ctx context.Context) (err error) {
@@ -85,7 +81,8 @@ func (m *Manager) boot(ctx context.Context, b *box, p provider.Provider, keepLin
 		return err
 	}
 	err = m.step(ctx, b, "sandbox", func(ctx context.Context) error {
-		if err := m.createInstance(ctx, r, p, base.Root); err != nil {
+		order := instance.Order{Provider: r.Plan.Provider, Root: base.Root, Resources: r.Plan.Resources}
+		if err := m.Instances.Create(ctx, r.ID, r.Attempt.ID, order); err != nil {
 			return err
 		}
 		keepLink()
@@ -104,27 +101,10 @@ func (m *Manager) boot(ctx context.Context, b *box, p provider.Provider, keepLin
 	return err
 }
 
-func (m *Manager) createInstance(ctx context.Context, r record, p provider.Provider, root provider.Root) error {
-	kind, limits := InstanceEffect(r.Plan.Provider), r.Plan.Resources
-	// What an attempt before this one may have left.
-	if err := m.Ledger.Undo(ctx, r.ID, kind); err != nil {
-		return err
-	}
-	return m.Ledger.Do(ctx, r.ID, kind, r.Attempt.ID, func() error {
-		return p.Create(ctx, provider.Spec{
-			ID: r.Attempt.ID, Root: root, Key: m.LinkKey.PublicKey(),
-			Resources: provider.Resources{
-				CPUs: limits.CPULimit(), MemoryBytes: limits.MemoryBytes(),
-				Processes: int(limits.PidLimit()), DiskBytes: limits.DiskBytes(),
-			},
-		})
-	})
-}
-
 // endAttempt clears up after an attempt that nobody asked to end.
 func (m *Manager) endAttempt(b *box, cause error) {
 	b.log.Warn("sandbox ended", "cause", cause)
-	if err := m.Ledger.Undo(m.ctx, b.id, InstanceEffect(b.now().Plan.Provider)); err != nil {
+	if err := m.Instances.Destroy(m.ctx, b.id, b.now().Plan.Provider); err != nil {
 		b.log.Error("instance not removed", "error", err)
 	}
 	b.update(func(r *record) {

@@ -26,6 +26,7 @@ type Log struct {
 	mu                sync.Mutex // guards the rest
 	previous, current part
 	midLine           bool
+	failure           error         // of the last Write
 	grown             chan struct{} // nil while nobody waits
 }
 
@@ -48,7 +49,16 @@ func (l *Log) Path() string { return l.path }
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.write(p)
+	n, err := l.write(p)
+	l.failure = err
+	return n, err
+}
+
+// Failure returns why the last Write was lost, if it was.
+func (l *Log) Failure() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.failure
 }
 
 // Note appends a line of its own, even after output that did not end its last.

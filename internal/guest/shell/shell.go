@@ -56,8 +56,15 @@ func (s *Shell) Configure(dir string, env []string) {
 // Start starts a command. The caller must call Wait on the process.
 func (s *Shell) Start(command link.Command, streams process.Streams) (*process.Process, error) {
 	s.mu.Lock()
-	dir := s.dir
-	env, problem := s.withProfile()
+	user, dir := s.user, s.dir
+	var env []string
+	var problem error
+	if command.Root {
+		user = account.Account{Name: "root", Home: "/root"}
+		env = merge(s.env, []string{"HOME=" + user.Home, "USER=" + user.Name, "LOGNAME=" + user.Name})
+	} else {
+		env, problem = s.withProfile()
+	}
 	s.mu.Unlock()
 	// Where output may be data, nothing is added to it.
 	if forPeople := command.TTY != nil || streams.Stderr == nil; forPeople && problem != nil && streams.Stdout != nil {
@@ -82,7 +89,7 @@ func (s *Shell) Start(command link.Command, streams process.Streams) (*process.P
 	default:
 		args = []string{cmp.Or(process.Getenv(env, "SHELL"), interpreter())}
 	}
-	return process.Start(s.user, process.Spec{
+	return process.Start(user, process.Spec{
 		Args: args, Dir: dir, Env: env, TTY: command.TTY, Timeout: command.Timeout, Streams: streams,
 	})
 }

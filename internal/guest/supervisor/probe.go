@@ -95,7 +95,7 @@ func (p *probe) checkScript(ctx context.Context) (reason string) {
 	case exit.TimedOut:
 		return fmt.Sprintf("has a ready check that did not finish in %v", p.timing.CheckLimit)
 	case exit.Code != 0:
-		return "has a ready check that " + exitReason(exit.Code) + output.suffix()
+		return fmt.Sprintf("has a ready check that exited with status %d%s", exit.Code, output.suffix())
 	}
 	return ""
 }

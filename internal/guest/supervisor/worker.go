@@ -57,7 +57,7 @@ func (w worker) runStep(ctx context.Context) {
 		case exit.TimedOut:
 			w.report(ctx, link.Failed, 0, fmt.Sprintf("did not finish in %v, and was killed", w.spec.Timeout))
 		case exit.Code != 0:
-			w.report(ctx, link.Failed, 0, exitReason(exit.Code))
+			w.report(ctx, link.Failed, 0, w.exitReason(exit.Code))
 		default:
 			w.report(ctx, link.Exited, 0, "")
 		}
@@ -66,7 +66,14 @@ func (w worker) runStep(ctx context.Context) {
 	p.Stop(w.timing.StopGrace)
 }
 
-func exitReason(code int) string { return fmt.Sprintf("exited with status %d", code) }
+func (w worker) exitReason(code int) string {
+	reason := fmt.Sprintf("exited with status %d", code)
+	// On a full disk, the message that says so is the one that can't be logged.
+	if err := w.log.Failure(); err != nil {
+		reason += fmt.Sprintf(", and its last output is lost: %v", err)
+	}
+	return reason
+}
 
 // keepRunning starts a terminal as often as its policy asks.
 func (w worker) keepRunning(ctx context.Context) {
@@ -126,7 +133,7 @@ func (w worker) runOnce(ctx context.Context) (reason string, succeeded, wasReady
 	w.report(ctx, link.Running, 0, "has exited, and what it left is being stopped")
 	p.Stop(w.timing.StopGrace)
 	code := (<-exit).Code
-	return exitReason(code), code == 0, wasReady
+	return w.exitReason(code), code == 0, wasReady
 }
 
 // sleep reports whether the time passed before ctx ended.

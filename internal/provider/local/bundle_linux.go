@@ -29,6 +29,9 @@ var agentCapabilities = []string{
 	"CAP_SETGID", "CAP_SETUID", "CAP_SYS_ADMIN", "CAP_SYS_PTRACE",
 }
 
+// builderCapabilities are what else package managers expect of root.
+var builderCapabilities = []string{"CAP_AUDIT_WRITE", "CAP_FSETID", "CAP_MKNOD", "CAP_SETFCAP", "CAP_SETPCAP", "CAP_SYS_CHROOT"}
+
 // privateUsr is what /usr holds besides programs: local settings and source code.
 var privateUsr = []string{"/usr/local/etc", "/usr/src"}
 
@@ -37,6 +40,10 @@ func writeBundle(in instance, spec provider.Spec, hide []string) error {
 	shm := int64(defaultShm)
 	if spec.Resources.MemoryBytes > 0 {
 		shm = spec.Resources.MemoryBytes / 2
+	}
+	capabilities, args := agentCapabilities, []string{}
+	if spec.AsRoot {
+		capabilities, args = slices.Concat(capabilities, builderCapabilities), []string{"--allow-root"}
 	}
 	key := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(spec.Key)))
 	config := specs.Spec{
@@ -49,10 +56,10 @@ func writeBundle(in instance, spec provider.Spec, hide []string) error {
 			"dev.gvisor.spec.rootfs.overlay": overlayMedium,
 		},
 		Process: &specs.Process{
-			Args:            []string{link.AgentPath, "init", "--dial", path.Join(linkMount, linkSocket), "--key", key},
+			Args:            append([]string{link.AgentPath, "init", "--dial", path.Join(linkMount, linkSocket), "--key", key}, args...),
 			Cwd:             "/",
 			NoNewPrivileges: true,
-			Capabilities:    &specs.LinuxCapabilities{Bounding: agentCapabilities, Effective: agentCapabilities, Permitted: agentCapabilities},
+			Capabilities:    &specs.LinuxCapabilities{Bounding: capabilities, Effective: capabilities, Permitted: capabilities},
 			Rlimits:         []specs.POSIXRlimit{{Type: "RLIMIT_NOFILE", Soft: maxFiles, Hard: maxFiles}},
 		},
 		// runsc adds /proc, /sys, /dev and /dev/pts.
@@ -67,6 +74,12 @@ func writeBundle(in instance, spec provider.Spec, hide []string) error {
 	}
 	if size := spec.Resources.DiskBytes; size > 0 {
 		config.Annotations["dev.gvisor.spec.rootfs.options"] = fmt.Sprint("size=", size)
+	}
+	if spec.Root.Build != nil {
+		for _, folder := range buildFolders {
+			// The overlay that runsc puts over each takes the writes.
+			config.Mounts = append(config.Mounts, specs.Mount{Source: in.path(buildFile(folder)), Destination: folder, Type: "erofs"})
+		}
 	}
 	if spec.Root.HostUsr {
 		config.Mounts = append(config.Mounts, readOnly("/usr", "/usr"))

@@ -11,17 +11,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/link"
 )
 
 // What a sandbox's folder holds, besides runsc's config.json and state.
 const (
-	rootFile    = "root.erofs" // a hard link into the cache
+	rootFile    = "root.erofs" // a hard link into the cache, as is buildFile
 	lockFile    = "alive"      // locked for as long as runsc or the sandbox lives
 	logFile     = "log"        // the output of runsc and the agent
 	cgroupsFile = "cgroups"    // written before the cgroups that it names are made
 	linkFolder  = "link"       // mounted in the sandbox, for root alone
 	emptyFolder = "empty"      // mounted over what is hidden
 )
+
+// buildFolders are mounted from a build, each from a file of its own.
+var buildFolders = []string{link.Workspace, link.Home}
+
+func buildFile(folder string) string { return filepath.Base(folder) + ".erofs" }
 
 // instance is a sandbox's folder.
 type instance string

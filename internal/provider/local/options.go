@@ -26,10 +26,7 @@ type Options struct {
 	Log *slog.Logger
 }
 
-var (
-	_ provider.Provider = (*Provider)(nil)
-	_ provider.Pruner   = (*Provider)(nil)
-)
+var _ provider.Provider = (*Provider)(nil)
 
 // Capabilities implements [provider.Provider].
 func (*Provider) Capabilities() provider.Capabilities {

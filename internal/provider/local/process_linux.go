@@ -47,7 +47,12 @@ func isolated() *syscall.SysProcAttr {
 	}
 }
 
-func start(in instance, runsc string, groups []cgroup) error {
+// start limits each of a build's folders to diskBytes, unless that is 0.
+func start(in instance, runsc string, groups []cgroup, diskBytes int64) error {
+	overlay := "--overlay2=all:" + overlayMedium
+	if diskBytes > 0 {
+		overlay += fmt.Sprint(",size=", diskBytes)
+	}
 	lock, err := in.lock()
 	if err != nil {
 		return err
@@ -62,7 +67,7 @@ func start(in instance, runsc string, groups []cgroup) error {
 		Path: runsc,
 		Args: []string{
 			keeperName, in.stateFlag(),
-			"--network=none", "--host-uds=open", "--ignore-cgroups", "--overlay2=root:" + overlayMedium,
+			"--network=none", "--host-uds=open", "--ignore-cgroups", overlay,
 			"run", "--bundle=" + string(in), "sandbox",
 		},
 		Dir: string(in),

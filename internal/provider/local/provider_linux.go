@@ -22,7 +22,7 @@ import (
 
 var validID = regexp.MustCompile(`^[a-z0-9]{1,40}$`)
 
-// Provider implements [provider.Provider] and [provider.Pruner].
+// Provider implements [provider.Provider] and [provider.Cache].
 type Provider struct {
 	sandboxes string // a folder
 	prefix    string // of the names of this installation's sandboxes
@@ -82,7 +82,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 	if err := in.make(); err != nil {
 		return err
 	}
-	if err := p.roots.link(ctx, spec.Root.Image, in.path(rootFile)); err != nil {
+	if err := p.roots.link(ctx, spec.Root, in); err != nil {
 		return fmt.Errorf("prepare the sandbox's root: %w", err)
 	}
 	if err := writeBundle(in, spec, p.hide); err != nil {
@@ -92,7 +92,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 	if err != nil {
 		return fmt.Errorf("set the sandbox's limits: %w", err)
 	}
-	if err := start(in, runsc, groups); err != nil {
+	if err := start(in, runsc, groups, spec.Resources.DiskBytes); err != nil {
 		return p.explain(ctx, fmt.Errorf("start gVisor: %w", err))
 	}
 	p.log.DebugContext(ctx, "started gVisor", "folder", in, "cgroups", len(groups))
@@ -134,6 +134,3 @@ func (p *Provider) Destroy(ctx context.Context, id string) error {
 	}
 	return os.RemoveAll(string(in))
 }
-
-// Prune deletes the roots that no sandbox uses.
-func (p *Provider) Prune(context.Context) (int64, error) { return p.roots.prune() }

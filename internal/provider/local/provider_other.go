@@ -38,6 +38,3 @@ func (*Provider) List(context.Context) ([]provider.Instance, error) { return nil
 
 // Destroy has nothing to remove.
 func (*Provider) Destroy(context.Context, string) error { return nil }
-
-// Prune has nothing to free.
-func (*Provider) Prune(context.Context) (int64, error) { return 0, nil }

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -17,100 +19,156 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/hangar/hangar/internal/progress"
+	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/provider/rootfs"
 )
 
-// rootSuffix changes whenever the same image would give a different root.
-const rootSuffix = ".1.erofs"
+// diskVersion changes whenever the same layers would give a different file.
+const diskVersion = ".1."
 
-// rootCache is a folder of roots, named by their images' digests. Each sandbox
-// has a hard link to its own, so the link count says which are in use, and
-// nothing done to the cache can take a root from a sandbox.
+// unfinished is in the names of locks, and of files until they are whole.
+const unfinished = "+"
+
+var _ provider.Cache = (*Provider)(nil)
+
+// rootCache is a folder of EROFS files, named by digest. Each sandbox has hard
+// links to its own, so the link count says which are in use, and nothing done to
+// the cache can take one from a sandbox. A file's time is its last use.
 type rootCache string
 
-// link puts image's root at target, converting it unless someone already has.
-func (c rootCache) link(ctx context.Context, image v1.Image, target string) error {
-	digest, err := image.Digest()
+// disk is one of the files that a root is made of.
+type disk struct {
+	digest v1.Hash
+	file   string // its name in a sandbox's folder
+	folder string // the part of the layers that it holds
+	layers func() ([]v1.Layer, error)
+}
+
+func disksOf(root provider.Root) ([]disk, error) {
+	digest, err := root.Image.Digest()
+	disks := []disk{{digest, rootFile, "/", func() ([]v1.Layer, error) { return withTmpOnDisk(root.Image) }}}
+	if err != nil || root.Build == nil {
+		return disks, err
+	}
+	digest, err = root.Build.Digest()
+	for _, folder := range buildFolders {
+		disks = append(disks, disk{digest, buildFile(folder), folder, func() ([]v1.Layer, error) { return []v1.Layer{root.Build}, nil }})
+	}
+	return disks, err
+}
+
+// link puts root's files in the sandbox's folder.
+func (c rootCache) link(ctx context.Context, root provider.Root, in instance) error {
+	return c.each(ctx, root, func(cached string, d disk) error { return os.Link(cached, in.path(d.file)) })
+}
+
+// each calls use with every file of root, converted first unless someone already has.
+func (c rootCache) each(ctx context.Context, root provider.Root, use func(cached string, d disk) error) error {
+	disks, err := disksOf(root)
 	if err != nil {
 		return err
 	}
-	cached := filepath.Join(string(c), digest.Hex+rootSuffix)
-	if err := os.Link(cached, target); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, d := range disks {
+		cached := filepath.Join(string(c), d.digest.Hex+diskVersion+d.file)
+		try := func() error { return errors.Join(os.Chtimes(cached, time.Time{}, time.Now()), use(cached, d)) }
+		// Twice, in case a prune takes the new file before it is used.
+		for tries := 0; ; tries++ {
+			if err = try(); !errors.Is(err, fs.ErrNotExist) || tries == 2 {
+				break
+			}
+			if err := c.convert(ctx, d, cached); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// convert's lock only saves work: two conversions at once would both be right.
+func (c rootCache) convert(ctx context.Context, d disk, cached string) error {
 	if err := os.MkdirAll(string(c), 0o700); err != nil {
 		return err
 	}
 	progress.Report(ctx, progress.Update{Detail: "unpacking the image"})
-	// The lock only saves work: two conversions at once would both be right.
-	lock := flock.New(cached + ".lock")
+	lock := flock.New(cached + unfinished)
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return err
 	}
 	defer lock.Close()
 	defer func() { _ = os.Remove(lock.Path()) }()
-	if err := os.Link(cached, target); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(cached); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// A root enters the cache whole. Half of one goes with its sandbox's folder.
-	if err := convert(ctx, image, target); err != nil {
+	layers, err := d.layers()
+	if err != nil {
 		return err
 	}
-	if err := os.Link(target, cached); !errors.Is(err, fs.ErrExist) {
+	out, err := os.CreateTemp(string(c), filepath.Base(cached)+unfinished)
+	if err != nil {
 		return err
 	}
-	return nil
+	defer func() { _, _ = out.Close(), os.Remove(out.Name()) }()
+	if err := rootfs.WriteEROFS(ctx, out, layers, d.folder); err != nil {
+		return err
+	}
+	if err := errors.Join(out.Chmod(0o400), out.Sync()); err != nil {
+		return err
+	}
+	return os.Rename(out.Name(), cached)
 }
 
-func convert(ctx context.Context, image v1.Image, target string) error {
+// withTmpOnDisk adds a file in /tmp. Over an empty /tmp runsc mounts memory,
+// where a build's scratch files would count against the wrong limit.
+func withTmpOnDisk(image v1.Image) ([]v1.Layer, error) {
 	layers, err := image.Layers()
-	if err != nil {
-		return err
-	}
-	tmp, err := tmpOnDisk()
-	if err != nil {
-		return err
-	}
-	out, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400)
-	if err != nil {
-		return err
-	}
-	defer out.Close()
-	if err := rootfs.WriteEROFS(ctx, out, append(layers[:len(layers):len(layers)], tmp)); err != nil {
-		return err
-	}
-	return out.Sync()
-}
-
-// tmpOnDisk is a layer with one file in /tmp. Over an empty /tmp runsc mounts
-// memory, where a build's scratch files would count against the wrong limit.
-func tmpOnDisk() (v1.Layer, error) {
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)
-	err := errors.Join(
+	err = errors.Join(err,
 		archive.WriteHeader(&tar.Header{Name: "tmp/", Typeflag: tar.TypeDir, Mode: 0o1777}),
 		archive.WriteHeader(&tar.Header{Name: "tmp/.on-disk", Typeflag: tar.TypeReg, Mode: 0o444}),
 		archive.Close(),
 	)
-	return static.NewLayer(layer.Bytes(), types.OCIUncompressedLayer), err
+	return append(slices.Clip(layers), static.NewLayer(layer.Bytes(), types.OCIUncompressedLayer)), err
 }
 
-func (c rootCache) prune() (int64, error) {
-	entries, err := os.ReadDir(string(c))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+// Prepare implements [provider.Cache].
+func (p *Provider) Prepare(ctx context.Context, root provider.Root) error {
+	return p.roots.each(ctx, root, func(string, disk) error { return nil })
+}
+
+// Prune implements [provider.Cache].
+func (p *Provider) Prune(_ context.Context, keep []v1.Hash, since time.Time) (freed int64, err error) {
+	for _, file := range p.roots.files() {
+		kept := slices.ContainsFunc(keep, func(digest v1.Hash) bool { return strings.HasPrefix(file.Name(), digest.Hex+diskVersion) })
+		kept = kept || file.Sys().(*syscall.Stat_t).Nlink > 1 || file.ModTime().After(since)
+		if strings.Contains(file.Name(), unfinished) {
+			kept = time.Since(file.ModTime()) < time.Hour // by then its writer has died
+		}
+		if !kept {
+			freed, err = freed+file.Size(), errors.Join(err, os.RemoveAll(filepath.Join(string(p.roots), file.Name())))
+		}
 	}
-	var freed int64
+	return freed, err
+}
+
+// Size implements [provider.Cache].
+func (p *Provider) Size(context.Context) (total int64, _ error) {
+	for _, file := range p.roots.files() {
+		total += file.Size()
+	}
+	return total, nil
+}
+
+// files leaves out what goes while it looks, and finds nothing before the folder is made.
+func (c rootCache) files() (files []fs.FileInfo) {
+	entries, _ := os.ReadDir(string(c))
 	for _, entry := range entries {
-		info, err := entry.Info()
-		if err == nil && info.Sys().(*syscall.Stat_t).Nlink == 1 {
-			if err = os.Remove(filepath.Join(string(c), entry.Name())); err == nil {
-				freed += info.Size()
-			}
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return freed, err
+		if info, err := entry.Info(); err == nil {
+			files = append(files, info)
 		}
 	}
-	return freed, nil
+	return files
 }

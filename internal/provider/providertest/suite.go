@@ -44,6 +44,8 @@ func Run(t *testing.T, subject Subject) {
 		{"HasNoNetworkButLoopback", hasOnlyLoopback},
 		{"CommandsHaveNoPrivilege", commandsHaveNoPrivilege},
 		{"CommandsCannotHarmTheAgent", agentIsSafe},
+		{"StartsFromABuild", startsFromBuild},
+		{"RunsRootOnlyToBuildAnImage", runsRootOnlyForImages},
 		{"LimitsProcesses", limitsProcesses},
 		{"LimitsDisk", limitsDisk},
 		{"LimitsMemory", limitsMemory},

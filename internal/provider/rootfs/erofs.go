@@ -6,10 +6,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"maps"
 	"math/bits"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -69,26 +71,34 @@ var kinds = map[byte]struct {
 	tar.TypeSymlink: {0o120000, 7},
 }
 
-// WriteEROFS writes the merged layers to the empty file out, in one pass.
-func WriteEROFS(ctx context.Context, out *os.File, layers []v1.Layer) error {
+// WriteEROFS writes a folder of the merged layers to the empty file out, in one
+// pass. Unless that is the root, no link in the layers may lead a file into it.
+func WriteEROFS(ctx context.Context, out *os.File, layers []v1.Layer, folder string) error {
 	// gVisor maps the file, so a block must be a whole page.
 	w := &erofsWriter{out: bufio.NewWriterSize(out, 1<<20), blank: make([]byte, os.Getpagesize()), index: map[*File]int{}}
 	if _, err := w.append(bytes.NewReader(w.blank)); err != nil {
 		return err
 	}
-	tree, err := Merge(ctx, "unpacking the image", layers, func(_ *tar.Header, content io.Reader) (int64, error) {
+	tree, err := Merge(ctx, "unpacking the image", layers, func(header *tar.Header, content io.Reader) (int64, error) {
+		if !strings.HasPrefix(path.Clean("/"+header.Name), strings.TrimSuffix(folder, "/")+"/") {
+			return 0, nil
+		}
 		return w.append(content)
 	})
 	if err != nil {
 		return err
 	}
+	top, _ := tree.Lookup(folder)
+	if top == nil || top.Type != tar.TypeDir {
+		return fmt.Errorf("the layers have no folder %s", folder)
+	}
 	// The first inode stays unused, since readdir takes number 0 for a deleted file.
 	w.inodes = make([]inode, 1)
-	root := w.refer(tree.root)
-	if err := w.writeTree(tree.root, tree.root); err != nil {
+	root := w.refer(top)
+	if err := w.writeTree(top, top); err != nil {
 		return err
 	}
-	w.inodes[w.index[tree.root]].Links-- // no folder names the root
+	w.inodes[w.index[top]].Links-- // no folder names the root
 	table, err := binary.Append(nil, binary.LittleEndian, w.inodes)
 	if err != nil {
 		return err

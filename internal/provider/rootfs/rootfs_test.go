@@ -45,7 +45,7 @@ func convert(ctx context.Context, t *testing.T, layers ...layer) (fs.FS, error) 
 	for _, entries := range layers {
 		made = append(made, hangartest.Layer(t, entries...))
 	}
-	if err := rootfs.WriteEROFS(ctx, out, made); err != nil {
+	if err := rootfs.WriteEROFS(ctx, out, made, "/"); err != nil {
 		return nil, err
 	}
 	return erofs.Open(out)

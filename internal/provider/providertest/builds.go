@@ -1,0 +1,43 @@
+package providertest
+
+import (
+	"strings"
+
+	"github.com/hangar/hangar/internal/hangartest"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+func startsFromBuild(r *rig) {
+	entries := []hangartest.Entry{
+		hangartest.Folder("workspace/"), hangartest.File("workspace/.wh..wh..opq", ""), hangartest.File("workspace/built", "yes"),
+		hangartest.Folder("home/agent/"), hangartest.File("home/agent/.wh..wh..opq", ""), hangartest.Symlink("home/agent/tool", "/workspace/built"),
+	}
+	for i := range entries {
+		entries[i].Uid, entries[i].Gid = link.UID, link.UID
+	}
+	root := r.subject.Image.Root
+	root.Build = hangartest.Layer(r, entries...)
+	boot := func() *link.Conn {
+		return hangartest.StartSpec(r, r.provider, r.subject.Image.Env, provider.Spec{Root: root}).Connect(r, nil)
+	}
+	r.wantOutput(boot(), "cat ~/tool; echo ' and mine' >> built; mkdir ~/new; rm ~/tool; cat built", "yesyes and mine")
+	r.wantOutput(boot(), "ls ~; cat built", "tool\nyes")
+}
+
+func runsRootOnlyForImages(r *rig) {
+	command := link.Command{Root: true, Script: "mkdir /opt/made; chown 12:34 /opt/made; chmod 2755 /opt/made; echo $(id -u) $HOME $(stat -c '%u:%g %a' /opt/made)"}
+	_, conn := r.boot(provider.Resources{})
+	if _, err := conn.Run(r.ctx, command, nil, nil, nil); err == nil {
+		r.Error("an ordinary sandbox ran a command as root")
+	}
+
+	conn = hangartest.StartSpec(r, r.provider, r.subject.Image.Env, provider.Spec{Root: r.subject.Image.Root, AsRoot: true}).Connect(r, nil)
+	var output strings.Builder
+	_, err := conn.Run(r.ctx, command, nil, &output, &output)
+	r.must(err)
+	if got, want := output.String(), "0 /root 12:34 2755\n"; got != want {
+		r.Errorf("got %q, want %q", got, want)
+	}
+	r.wantOutput(conn, "id -u", "1000")
+}
