@@ -26,18 +26,20 @@ func (p place) decode(v reflect.Value, f field) {
 	case isOptional(t):
 		p.decode(v.FieldByName("Value"), f)
 		v.FieldByName("Set").SetBool(true)
+	case isEither(t) && p.node.Kind == yaml.MappingNode:
+		p.decode(v.FieldByName("Map"), f)
+	case isEither(t):
+		p.decode(v.FieldByName("One"), f)
 	case parsesText(t):
 		if p.is(yaml.ScalarNode, "text") {
 			p.accept(v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(p.node.Value)))
 		}
 	case t.Kind() == reflect.Struct:
-		p.decodeStruct(v)
+		p.decodeStruct(v, f.fieldsAt(t))
 	case t.Kind() == reflect.Slice:
 		p.decodeList(v, f)
 	case t.Kind() == reflect.Map:
 		p.decodeMap(v, f)
-	case t.Kind() == reflect.Interface:
-		p.decodeAny(v)
 	case t.Kind() == reflect.String:
 		p.decodeText(v, f)
 	case t.Kind() == reflect.Bool:
@@ -120,8 +122,7 @@ func (p place) entries() iter.Seq2[place, place] {
 	}
 }
 
-func (p place) decodeStruct(v reflect.Value) {
-	fields := structFields(v.Type())
+func (p place) decodeStruct(v reflect.Value, fields []field) {
 	if f, ok := shortField(fields); ok && p.node.Kind == yaml.ScalarNode && !isNull(p.node) {
 		p.decode(v.FieldByIndex(f.index), f)
 		return
@@ -206,27 +207,6 @@ func (p place) limit(count int, f field) {
 	if f.most > 0 && count > f.most {
 		p.reportf(fmt.Sprintf("Remove %d.", count-f.most), "has %d entries, and the limit is %d", count, f.most)
 	}
-}
-
-func (p place) decodeAny(v reflect.Value) {
-	// Depth is bounded here since each level lengthens the path of all below it.
-	const deepest = 256
-	var value reflect.Value
-	switch {
-	case isNull(p.node):
-		return
-	case len(p.path) > deepest:
-		p.reportf("Flatten it.", "nested too deeply")
-		return
-	case p.node.Kind == yaml.MappingNode:
-		value = reflect.ValueOf(new(map[string]any))
-	case p.node.Kind == yaml.SequenceNode:
-		value = reflect.ValueOf(new([]any))
-	default:
-		value = reflect.ValueOf(new(string))
-	}
-	p.decode(value.Elem(), field{})
-	v.Set(value.Elem())
 }
 
 func (p place) decodeText(v reflect.Value, f field) {

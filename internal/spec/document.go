@@ -205,3 +205,20 @@ func child(node *yaml.Node, key string) *yaml.Node {
 func isNull(node *yaml.Node) bool {
 	return node.Kind == yaml.ScalarNode && node.Style == 0 && node.Anchor == "" && node.ShortTag() == "!!null"
 }
+
+// oneKindOf checks a struct that is one of two kinds. Each kind is the field that
+// makes it so, and then the fields that go with that one alone.
+func (p place) oneKindOf(suggestion string, a, b []string) {
+	if !p.has(a[0]) {
+		if !p.has(b[0]) {
+			p.reportf(suggestion, "needs %s or %s", a[0], b[0])
+			return
+		}
+		a, b = b, a
+	}
+	for _, name := range b {
+		if p.has(name) {
+			p.in(name).reportf("Keep one of them.", "cannot be set beside %s", a[0])
+		}
+	}
+}

@@ -3,14 +3,15 @@ package spec
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"strings"
 )
 
 // HostBase is the base that stands for the server's own /usr.
 const HostBase = "host"
 
-// Environment describes a machine. A field of type any is one that nothing acts
-// on yet: it holds what was written, as maps, lists and text, unchecked.
+// Environment describes a machine. A nil list or map is not set; an empty one is
+// set to nothing.
 type Environment struct {
 	Name        string    `json:"name" spec:"required,is=name" doc:"What --env and extends call it."`
 	Description string    `json:"description,omitzero" spec:"is=prose" doc:"What it is for."`
@@ -21,36 +22,38 @@ type Environment struct {
 	Resources   Resources `json:"resources,omitzero" doc:"How much of the machine a sandbox may take."`
 	Runtime
 
-	Tools              any `json:"tools,omitzero"`
-	Dependencies       any `json:"dependencies,omitzero"`
-	Files              any `json:"files,omitzero"`
-	Harnesses          any `json:"harnesses,omitzero"`
-	DefaultHarness     any `json:"default_harness,omitzero"`
-	Model              any `json:"model,omitzero"`
-	Skills             any `json:"skills,omitzero"`
-	SkillsRemove       any `json:"skills_remove,omitzero"`
-	AgentConfig        any `json:"agent_config,omitzero"`
-	Computer           any `json:"computer,omitzero"`
-	Repo               any `json:"repo,omitzero" spec:"admin"`
-	Credentials        any `json:"credentials,omitzero" spec:"admin"`
-	CredentialMode     any `json:"credential_mode,omitzero" spec:"admin"`
-	Secrets            any `json:"secrets,omitzero" spec:"admin"`
-	BuildSecrets       any `json:"build_secrets,omitzero" spec:"admin"`
-	MCP                any `json:"mcp,omitzero" spec:"admin"`
-	ModelGateway       any `json:"model_gateway,omitzero" spec:"admin"`
-	WarmPool           any `json:"warm_pool,omitzero" spec:"admin"`
-	Sudo               any `json:"sudo,omitzero" spec:"admin"`
-	Plugins            any `json:"plugins,omitzero" spec:"admin"`
-	RuntimeClass       any `json:"runtime_class,omitzero" spec:"admin"`
-	Heavy              any `json:"heavy,omitzero" spec:"admin"`
-	Profile            any `json:"profile,omitzero" spec:"admin"`
-	Execution          any `json:"execution,omitzero" spec:"admin"`
-	Workspace          any `json:"workspace,omitzero" spec:"admin"`
-	AllowNative        any `json:"allow_native,omitzero" spec:"admin"`
-	PrivateNetwork     any `json:"private_network,omitzero" spec:"admin"`
-	ExclusiveResources any `json:"exclusive_resources,omitzero" spec:"admin"`
-	TestResources      any `json:"test_resources,omitzero" spec:"admin"`
-	Verified           any `json:"verified,omitzero" spec:"admin"`
+	Tools        Tools             `json:"tools,omitzero" doc:"What root installs into the image."`
+	Dependencies Dependencies      `json:"dependencies,omitzero" doc:"What the sandbox's user installs into the image."`
+	Files        map[string]string `json:"files,omitzero" spec:"key=file" doc:"Files to put in the image: an absolute path or one in the user's home, with its content."`
+	Skills       []Skill           `json:"skills,omitzero" spec:"most=64" doc:"Folders of instructions for the agent, each from a path or from git."`
+	SkillsRemove []string          `json:"skills_remove,omitzero" spec:"is=name" doc:"Inherited skills to drop, by name."`
+	Repo         Repo              `json:"repo,omitzero" spec:"admin" doc:"The repo that a sandbox gets when it asks for none."`
+	BuildSecrets map[string]string `json:"build_secrets,omitzero" spec:"admin,key=secret,is=name" doc:"Secrets for install: the id, which is also its variable, with a credential's name."`
+
+	Harnesses      []string             `json:"harnesses,omitzero" spec:"is=harness" doc:"The agents that may run."`
+	DefaultHarness string               `json:"default_harness,omitzero" spec:"is=harness" doc:"The agent that runs when none is named."`
+	Model          Model                `json:"model,omitzero" spec:"key=harness,is=model" doc:"A model's id, balanced or frontier: one for all harnesses, or one for each."`
+	AgentConfig    AgentConfig          `json:"agent_config,omitzero" doc:"What the agent is told."`
+	Computer       Computer             `json:"computer,omitzero" doc:"A desktop with Chromium: true, or its settings."`
+	Credentials    []string             `json:"credentials,omitzero" spec:"admin,is=name" doc:"The credentials of harnesses and of git, by name."`
+	CredentialMode string               `json:"credential_mode,omitzero" spec:"admin,oneof=gateway|direct" doc:"With direct, git's token goes into the sandbox. The default is gateway."`
+	Secrets        map[string]string    `json:"secrets,omitzero" spec:"admin,key=secret,is=name" doc:"Secret variables, each with a credential's name."`
+	MCP            map[string]MCPServer `json:"mcp,omitzero" spec:"admin,key=name" doc:"The agent's MCP servers, by name."`
+	ModelGateway   string               `json:"model_gateway,omitzero" spec:"admin,oneof=on|record|off" doc:"Whether model calls go through hangar, and whether they are kept."`
+	Plugins        []Plugin             `json:"plugins,omitzero" spec:"admin" doc:"Claude Code's plugins."`
+
+	WarmPool           Opt[int]       `json:"warm_pool,omitzero" spec:"admin,min=0,max=1000" doc:"How many ready sandboxes to keep."`
+	Sudo               Opt[bool]      `json:"sudo,omitzero" spec:"admin" doc:"Lets the sandbox's user be root in it."`
+	RuntimeClass       Opt[string]    `json:"runtime_class,omitzero" spec:"admin,is=runtime" doc:"The Docker runtime or Kubernetes RuntimeClass that isolates a sandbox."`
+	Heavy              Opt[bool]      `json:"heavy,omitzero" spec:"admin" doc:"Docker in the sandbox. It implies sudo."`
+	Profile            string         `json:"profile,omitzero" spec:"admin,oneof=standard|large|xlarge" doc:"A sandbox's size, by name."`
+	Execution          string         `json:"execution,omitzero" spec:"admin,oneof=local|docker|kubernetes|e2b|sbx|native|openhands" doc:"The provider that runs a sandbox."`
+	Workspace          string         `json:"workspace,omitzero" spec:"admin,oneof=clone|worktree" doc:"How the source is checked out. The default is clone; worktree is for native only."`
+	AllowNative        Opt[bool]      `json:"allow_native,omitzero" spec:"admin" doc:"Consents to running with no isolation."`
+	PrivateNetwork     Opt[bool]      `json:"private_network,omitzero" spec:"admin" doc:"With true, egress.mode is none. With false, the provider's own network is used."`
+	ExclusiveResources []string       `json:"exclusive_resources,omitzero" spec:"admin,is=reservation" doc:"Names that one sandbox at a time may hold, such as host-port:8000."`
+	TestResources      []TestResource `json:"test_resources,omitzero" spec:"admin" doc:"What a registered adapter prepares for a sandbox, and cleans up."`
+	Verified           Opt[bool]      `json:"verified,omitzero" spec:"admin" doc:"A note that someone tried this environment. It grants nothing."`
 }
 
 // ParseEnvironment reads a spec in YAML or JSON. The filename is for messages
@@ -83,9 +86,17 @@ func (e *Environment) check(at place) {
 	if e.Image == HostBase {
 		at.in("image").reportf("Write base: host.", "host is not an image")
 	}
-	if e.Base == HostBase && e.Tools != nil {
+	if e.Base == HostBase && !e.Tools.Empty() {
 		at.in("tools").reportf("Install them on the server, or use a base such as ubuntu:24.04.", "the base host takes no tools")
 	}
+	if e.Base == HostBase && e.Sudo.Value {
+		at.in("sudo").reportf("Use a base such as ubuntu:24.04.", "the base host takes no sudo")
+	}
+	if e.DefaultHarness != "" && e.Harnesses != nil && !slices.Contains(e.Harnesses, e.DefaultHarness) {
+		at.in("default_harness").reportf("Add it there, or choose one of those.", "%s is not among harnesses", e.DefaultHarness)
+	}
+	checkFiles(at.in("files"), e.Files)
+	checkSkills(at.in("skills"), e.Skills)
 	if strings.Contains(e.Env["PATH"], "$") {
 		at.in("env", "PATH").reportf("Write out every folder.", "values are not expanded")
 	}

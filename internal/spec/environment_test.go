@@ -29,7 +29,7 @@ func TestAnEnvironmentWithFieldsThatNothingActsOnYet(t *testing.T) {
 	equal(t, e.AdminFields(), []string{"base", "egress", "warm_pool"})
 	equal(t, e.Root(), "node:24")
 	equal(t, e.Env, spec.Variables{"CI": "1"})
-	equal(t, e.Tools, map[string]any{"mise": map[string]any{"go": "1.20"}})
+	equal(t, e.Tools, spec.Tools{Mise: map[string]string{"go": "1.20"}})
 	equal(t, e.Egress.PresetNames(), []string{"npm"})
 	equal(t, e.Egress.Allow, []spec.Rule{{Host: "api.example.com"}, {Host: "*.example.org"}, {Host: "db.example.com", Port: 5432}})
 	equal(t, limits(e.Resources), []any{1.5, int64(512 << 20), int64(100), int64(10 << 30)})
@@ -67,7 +67,7 @@ func TestMistakesInAnEnvironment(t *testing.T) {
 		"egress: {presets: [pyip]}":                "2:20 Did you mean pypi?",
 		"egress: {allow: [a.test/x]}":              "2:18 egress.allow[0]",
 		"egress: {mode: none, allow: [a.test]}":    "2:29 no effect",
-		"mcp: {a: 1, a: 2}":                        "2:13 repeated key",
+		"env: {a: 1, a: 2}":                        "2:13 repeated key",
 	} {
 		_, err := environment("name: e\n" + input)
 		oneProblem(t, input, err, want)

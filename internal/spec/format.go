@@ -31,6 +31,20 @@ var formats = map[string]func(string) error{
 	"compose":  checkCompose,
 	"absolute": checkAbsolute,
 	"preset":   checkPreset,
+
+	"requirement": matching(`^[A-Za-z0-9@][ -~]*$`, "a package", "Write it as its installer takes it, such as ruff==0.14.0 or pnpm@10."),
+	"model":       matching(`^[A-Za-z0-9][!-~]{0,255}$`, "a model", "Write balanced, frontier or a model's id."),
+	"runtime":     matching(`^([A-Za-z0-9][A-Za-z0-9_.-]{0,252})?$`, "a runtime's name", "Write it as the provider knows it, such as runsc."),
+	"reservation": matching(`^[A-Za-z0-9][!-~]{0,255}$`, "a name to reserve", "Write it with no spaces, as in host-port:8000."),
+	"resolution":  matching(`^[1-9][0-9]{2,3}x[1-9][0-9]{2,3}$`, "a resolution", "Write it as in 1280x800."),
+	"header":      matching(`^[A-Za-z0-9][A-Za-z0-9_-]*$`, "a header's name", "Write NAME: value, as in Authorization: Bearer x."),
+	"secret":      checkSecretName,
+	"harness":     checkHarness,
+	"file":        checkFile,
+	"remote":      checkRemote,
+	"ref":         checkRef,
+	"source":      checkSource,
+	"url":         checkURL,
 }
 
 // pattern is a regular expression that costs a program nothing until it is used.
@@ -115,26 +129,51 @@ func checkAbsolute(text string) error {
 	return checkLine(text)
 }
 
-// owned lists the variables that hangar or a harness sets. Case is ignored, and
-// a name that ends in _ is a prefix.
-var owned = []struct{ reason, names string }{
-	{"hangar keeps this name for itself", "HANGAR_"},
-	{"hangar sets this for the sandbox's user", "HOME USER LOGNAME"},
-	{"hangar sets the proxy variables", "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY"},
-	{"hangar sets which certificates are trusted", "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO"},
-	{"an agent's harness reads this", "ANTHROPIC_ CLAUDE_CODE_ CLAUDE_CONFIG_DIR CODEX_ OPENAI_API_KEY OPENAI_BASE_URL GEMINI_API_KEY PI_CODING_AGENT_DIR"},
-	{"hangar provides git's credentials", "GH_TOKEN GITHUB_TOKEN GIT_ASKPASS"},
-}
+// reserved is some variables that hangar or a harness sets, and why. Case is
+// ignored, and a name that ends in _ is a prefix.
+type reserved struct{ reason, names string }
+
+var (
+	setByHangar = []reserved{
+		{"hangar keeps this name for itself", "HANGAR_"},
+		{"hangar sets this for the sandbox's user", "HOME USER LOGNAME"},
+		{"hangar sets the proxy variables", "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY"},
+		{"hangar sets which certificates are trusted", "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO"},
+	}
+	setForAgents = []reserved{
+		{"an agent's harness reads this", "ANTHROPIC_ CLAUDE_CODE_ CLAUDE_CONFIG_DIR CODEX_ OPENAI_API_KEY OPENAI_BASE_URL GEMINI_API_KEY PI_CODING_AGENT_DIR"},
+		{"hangar provides git's credentials", "GH_TOKEN GITHUB_TOKEN GIT_ASKPASS"},
+	}
+)
 
 func checkVariable(name string) error {
+	if reason := whyReserved(name, slices.Concat(setByHangar, setForAgents)); reason != "" {
+		return fault.Invalid.Errorf("cannot be set, since %s", reason).
+			Hint("Remove it. If one command needs it, write NAME=value before that command.")
+	}
+	return checkVariableName(name)
+}
+
+// checkSecretName admits names such as GITHUB_TOKEN, which plain variables may not
+// have: an admin maps a secret, and install often needs just that one.
+func checkSecretName(name string) error {
+	if reason := whyReserved(name, append([]reserved{{"the environment sets PATH", "PATH"}}, setByHangar...)); reason != "" {
+		return fault.Invalid.Errorf("%s cannot name a secret, since %s", quote(name), reason).Hint("Choose another name.")
+	}
+	if checkVariableName(name) != nil {
+		return fault.Invalid.Errorf("%s is not a variable's name", quote(name)).Hint("Use letters, digits and _, as in NPM_TOKEN.")
+	}
+	return nil
+}
+
+func whyReserved(name string, groups []reserved) string {
 	upper := strings.ToUpper(name)
-	for _, group := range owned {
+	for _, group := range groups {
 		for taken := range strings.FieldsSeq(group.names) {
 			if upper == taken || strings.HasSuffix(taken, "_") && strings.HasPrefix(upper, taken) {
-				return fault.Invalid.Errorf("cannot be set, since %s", group.reason).
-					Hint("Remove it. If one command needs it, write NAME=value before that command.")
+				return group.reason
 			}
 		}
 	}
-	return checkVariableName(name)
+	return ""
 }

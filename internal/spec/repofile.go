@@ -10,17 +10,11 @@ const (
 // only an environment or a policy grants.
 type RepoFile struct {
 	Extends string `json:"extends,omitzero" spec:"is=name" doc:"The environment to start from, if the repo's policy allows."`
-	Tools   Tools  `json:"tools,omitzero" doc:"Tools to add to the environment, if the repo's policy allows."`
+	Tools   Tools  `json:"tools,omitzero" spec:"without=script" doc:"Tools to add to the environment, if the repo's policy allows."`
 	Runtime
-	BuildSecrets []string  `json:"build_secrets,omitzero" spec:"is=name" doc:"Ids of secrets for install, which an admin has mapped."`
+	BuildSecrets []string  `json:"build_secrets,omitzero" spec:"is=secret" doc:"Ids of secrets for install, which an admin has mapped."`
 	Heavy        Opt[bool] `json:"heavy,omitzero" doc:"Asks for Docker in the sandbox."`
 	Profile      string    `json:"profile,omitzero" spec:"oneof=standard|large|xlarge" doc:"Asks for a size."`
-}
-
-// Tools are installed into an image.
-type Tools struct {
-	Apt  []string          `json:"apt,omitzero" spec:"is=package" doc:"Debian or Ubuntu packages."`
-	Mise map[string]string `json:"mise,omitzero" spec:"key=package,is=package" doc:"Toolchains by mise's name, each with its version."`
 }
 
 // ParseRepoFile reads a repo's file. The filename is for messages only, and the

@@ -70,7 +70,7 @@ func TestEveryFieldOfARepoFile(t *testing.T) {
 			Mocks:         []spec.Mock{{What: "payments", How: "a local stub", Why: "no test account"}},
 			Snapshot:      spec.Some(false),
 		},
-		BuildSecrets: []string{"npm-token"},
+		BuildSecrets: []string{"NPM_TOKEN"},
 		Heavy:        spec.Some(true),
 		Profile:      "large",
 	})

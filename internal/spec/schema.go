@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"encoding/json"
 	"reflect"
 )
@@ -29,10 +28,14 @@ func (s schemas) of(t reflect.Type, f field) schema {
 	switch {
 	case isOptional(t):
 		return s.of(t.Field(0).Type, f)
+	case isEither(t):
+		one, _ := t.FieldByName("One")
+		many, _ := t.FieldByName("Map")
+		return schema{"anyOf": []schema{s.of(one.Type, f), s.of(many.Type, f)}}
 	case parsesText(t):
 		return schema{"type": "string"}
 	case t.Kind() == reflect.Struct:
-		return s.ofStruct(t)
+		return s.ofStruct(f.fieldsAt(t))
 	case t.Kind() == reflect.Slice:
 		list := schema{"type": "array", "items": s.of(t.Elem(), f)}
 		if f.words {
@@ -45,12 +48,12 @@ func (s schemas) of(t reflect.Type, f field) schema {
 			value = schema{"anyOf": []schema{value, {"type": "null"}}}
 		}
 		return limited(schema{"type": "object", "additionalProperties": value}, "maxProperties", f)
-	case t.Kind() == reflect.Interface:
-		return schema{}
 	case f.oneOf != nil:
 		return schema{"enum": f.oneOf}
 	case f.format == "preset":
 		return schema{"enum": presetNames()}
+	case f.format == "harness":
+		return schema{"enum": harnesses}
 	case t.Kind() == reflect.String:
 		// An editor takes `true` and `1.10` for other types; hangar takes them as typed.
 		return schema{"type": []string{"string", "number", "boolean"}}
@@ -63,14 +66,13 @@ func (s schemas) of(t reflect.Type, f field) schema {
 	}
 }
 
-func (s schemas) ofStruct(t reflect.Type) schema {
-	fields := structFields(t)
+func (s schemas) ofStruct(fields []field) schema {
 	properties := schema{}
 	object := schema{"type": "object", "properties": properties, "additionalProperties": false}
 	var required []string
 	for _, f := range fields {
 		property := s.of(f.typ, f)
-		property["description"] = cmp.Or(f.doc, "Accepted, but nothing acts on it yet.")
+		property["description"] = f.doc
 		properties[f.name] = property
 		if f.alias != "" {
 			properties[f.alias] = property

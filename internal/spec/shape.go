@@ -28,6 +28,7 @@ type field struct {
 	oneOf    []string // oneof=A|B: the texts allowed
 	format   string   // is=FORMAT: what text must be, from formats
 	key      string   // key=FORMAT: what a map's keys must be
+	without  string   // without=NAME: a field that this struct does not have here
 }
 
 // checker is a struct with rules that span its fields. It is called after they
@@ -42,14 +43,20 @@ type refuser interface {
 func fieldsOf[T any]() []field { return structFields(reflect.TypeFor[T]()) }
 
 // structFields lists t's fields in order, those of embedded structs included.
+// A field tagged spec:"-" is no part of the format.
 func structFields(t reflect.Type) []field {
 	var fields []field
 	for _, sf := range reflect.VisibleFields(t) {
-		if !sf.Anonymous && sf.IsExported() {
+		if !sf.Anonymous && sf.IsExported() && sf.Tag.Get("spec") != "-" {
 			fields = append(fields, readTags(sf))
 		}
 	}
 	return fields
+}
+
+// fieldsAt lists the fields that a struct of type t has as the value of f.
+func (f field) fieldsAt(t reflect.Type) []field {
+	return slices.DeleteFunc(slices.Clone(structFields(t)), func(inner field) bool { return inner.name == f.without })
 }
 
 // readTags panics on a tag that makes no sense, which the schemas' test then shows.
@@ -78,6 +85,8 @@ func readTags(sf reflect.StructField) field {
 			f.min, err = strconv.ParseFloat(value, 64)
 		case "max":
 			f.max, err = strconv.ParseFloat(value, 64)
+		case "without":
+			f.without = value
 		case "oneof":
 			f.oneOf = strings.Split(value, "|")
 		case "is":
@@ -133,6 +142,8 @@ func asks(_ field, value reflect.Value) bool {
 }
 
 func isOptional(t reflect.Type) bool { return t.Implements(reflect.TypeFor[optional]()) }
+
+func isEither(t reflect.Type) bool { return t.Implements(reflect.TypeFor[twoForms]()) }
 
 func parsesText(t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())

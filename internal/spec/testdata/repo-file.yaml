@@ -37,7 +37,7 @@ env: {DEBUG: true, V: 1.10, ZIP: 0123, DAY: 2026-01-02, EMPTY: ""}
 verify: npm test
 verify_reports: [reports/*.xml]
 lockfiles: ["**/deps.lock"]
-build_secrets: [npm-token]
+build_secrets: [NPM_TOKEN]
 mocks:
   - {what: payments, how: a local stub, why: no test account}
 heavy: true
