@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -18,7 +16,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -28,20 +25,14 @@ import (
 
 const debianPath = "/opt/t/bin:/usr/sbin:/usr/bin"
 
-// debianImage is the smallest Debian, from the machine's own mirror, with a stub node first on its PATH.
+// debianImage is a small Debian with a stub node first on its PATH.
 func debianImage(u *user) v1.Image {
 	u.t.Helper()
-	u.sh(`mmdebstrap --quiet --variant=essential trixie debian.tar \
-		$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1)
-		gzip -1 debian.tar`)
-	system, err := tarball.LayerFromFile(filepath.Join(u.dir, "debian.tar.gz"))
+	image, err := tarball.ImageFromPath(hangartest.Debian(u.t), nil)
 	u.must(err)
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Env: []string{"PATH=" + debianPath}},
-	})
+	image, err = mutate.Config(image, v1.Config{Env: []string{"PATH=" + debianPath}})
 	u.must(err)
-	image, err = mutate.AppendLayers(image, system, hangartest.Layer(u.t, hangartest.File("opt/t/bin/node", "#!/bin/sh\n")))
+	image, err = mutate.AppendLayers(image, hangartest.Layer(u.t, hangartest.File("opt/t/bin/node", "#!/bin/sh\n")))
 	u.must(err)
 	return image
 }
