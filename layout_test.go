@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/guest", "internal/git", "internal/netpolicy"},
 	{"internal/spec", "client"},
 	{"internal/link", "internal/frame", "internal/datadir", "envs"},
-	{"internal/fault", "internal/ident", "internal/plain", "internal/progress", "internal/unixsock", "internal/version"},
+	{"internal/fault", "internal/ident", "internal/plain", "internal/progress", "internal/redact", "internal/unixsock", "internal/version"},
 }
 
 type pkg struct {

@@ -23,7 +23,17 @@ func (s *Store) EnsurePerson(ctx context.Context, name, role string) (Person, er
 	if err != nil {
 		return Person{}, err
 	}
+	return s.PersonNamed(ctx, name)
+}
+
+// PersonNamed returns the person with this name, or ErrNotFound.
+func (s *Store) PersonNamed(ctx context.Context, name string) (Person, error) {
 	return one(ctx, s, (*Person).fields, `SELECT id, name, role FROM people WHERE name = $1`, name)
+}
+
+// Person returns the person with this id, or ErrNotFound.
+func (s *Store) Person(ctx context.Context, id string) (Person, error) {
+	return one(ctx, s, (*Person).fields, `SELECT id, name, role FROM people WHERE id = $1`, id)
 }
 
 // PutToken stores a token's hash, in place of the person's token of the same name.

@@ -48,8 +48,19 @@ func Author(ctx context.Context, typed string) client.Author {
 	}
 }
 
-// localPath returns the real, absolute folder that a path or file:// URL names.
-func localPath(typed string) (string, error) {
+// Top returns the path by which Upload names the repo at a path or file:// URL.
+// One that does not exist is only made absolute.
+func Top(ctx context.Context, typed string) (string, error) {
+	path, err := absolute(typed)
+	if err != nil || !exists(path) {
+		return path, err
+	}
+	at, err := locate(ctx, path)
+	return at.top, err
+}
+
+// absolute takes a path or a file:// URL.
+func absolute(typed string) (string, error) {
 	path := typed
 	if rest, ok := strings.CutPrefix(typed, "file://"); ok {
 		path = strings.TrimPrefix(rest, "localhost")
@@ -57,7 +68,12 @@ func localPath(typed string) (string, error) {
 			path = decoded
 		}
 	}
-	path, err := filepath.Abs(path)
+	return filepath.Abs(path)
+}
+
+// localPath returns the real, absolute folder that a path or file:// URL names.
+func localPath(typed string) (string, error) {
+	path, err := absolute(typed)
 	if err != nil {
 		return "", err
 	}

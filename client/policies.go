@@ -1,0 +1,57 @@
+package client
+
+import (
+	"context"
+	"net/http"
+)
+
+// RepoPolicy is what admins have decided about one repo. It names credentials,
+// and holds no value of one.
+type RepoPolicy struct {
+	Repo         string            `json:"repo" doc:"One name for all spellings of a remote, or an absolute path"`
+	Environment  string            `json:"environment,omitempty"`
+	EgressAllow  []string          `json:"egress_allow,omitempty"`
+	BuildSecrets map[string]string `json:"build_secrets,omitempty" doc:"From an id in the repo's file to a credential's name"`
+	Heavy        string            `json:"heavy,omitempty" enum:"on,allow,deny"`
+	AllowExtends []string          `json:"allow_extends,omitempty" doc:"Environments that the repo's file may extend; * is any"`
+	AllowTools   bool              `json:"allow_tools,omitempty"`
+}
+
+// SetRepoPolicy changes the fields that it has. Lists and maps are added to.
+type SetRepoPolicy struct {
+	Environment  *string           `json:"environment,omitempty"`
+	EgressAllow  []string          `json:"egress_allow,omitempty"`
+	BuildSecrets map[string]string `json:"build_secrets,omitempty"`
+	Heavy        *string           `json:"heavy,omitempty" doc:"on, allow or deny"`
+	AllowExtends []string          `json:"allow_extends,omitempty"`
+	AllowTools   *bool             `json:"allow_tools,omitempty"`
+}
+
+// RepoPolicies lists every policy.
+func (c *Client) RepoPolicies(ctx context.Context) ([]RepoPolicy, error) {
+	var all []RepoPolicy
+	err := c.call(ctx, http.MethodGet, "/api/repo-policies", nil, &all)
+	return all, err
+}
+
+// RepoPolicy returns the policy of a URL, of owner/name on GitHub or of an
+// absolute path. If there is none, only Repo is set.
+func (c *Client) RepoPolicy(ctx context.Context, repo string) (*RepoPolicy, error) {
+	return fetch[RepoPolicy](ctx, c, http.MethodGet, "/api/repo-policy"+query("repo", repo), nil)
+}
+
+// SetRepoPolicy changes a repo's policy, and returns all of it. It is for admins.
+func (c *Client) SetRepoPolicy(ctx context.Context, repo string, change SetRepoPolicy) (*RepoPolicy, error) {
+	return fetch[RepoPolicy](ctx, c, http.MethodPatch, "/api/repo-policy"+query("repo", repo), change)
+}
+
+// UnsetRepoPolicy clears fields, or with none the whole policy, and returns what is
+// left. A field is named as its flag is, and FIELD=ENTRY is one entry. It is for admins.
+func (c *Client) UnsetRepoPolicy(ctx context.Context, repo string, fields ...string) (*RepoPolicy, error) {
+	return fetch[RepoPolicy](ctx, c, http.MethodPost, "/api/repo-policy/unset"+query("repo", repo), UnsetRepoPolicy{fields})
+}
+
+// UnsetRepoPolicy names what to clear.
+type UnsetRepoPolicy struct {
+	Fields []string `json:"fields,omitempty" doc:"Such as env, egress-allow or build-secret=ID. With none, the whole policy goes"`
+}

@@ -1,0 +1,108 @@
+// Package policy keeps what admins have decided about each repo: the grants that
+// a repo's own file can only ask for.
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/access/vault"
+	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/store"
+)
+
+// AnyEnvironment in AllowExtends allows them all.
+const AnyEnvironment = "*"
+
+// Policy is one repo's policy. It is stored as JSON.
+//
+// Anyone can claim any path in an upload, so the policy of a path must be
+// applied only to an admin's uploads.
+type Policy struct {
+	Repo         string            `json:"repo"` // as Identify gives it
+	Environment  string            `json:"environment,omitempty"`
+	EgressAllow  []string          `json:"egress_allow,omitempty"`  // as spec.ParseRule reads them
+	BuildSecrets map[string]string `json:"build_secrets,omitempty"` // from id to credential's name
+	Heavy        string            `json:"heavy,omitempty"`         // "on", "allow", "deny" or ""
+	AllowExtends []string          `json:"allow_extends,omitempty"`
+	AllowTools   bool              `json:"allow_tools,omitempty"`
+}
+
+// MayExtend reports whether the repo's file may extend an environment.
+func (p Policy) MayExtend(environment string) bool {
+	return slices.Contains(p.AllowExtends, environment) || slices.Contains(p.AllowExtends, AnyEnvironment)
+}
+
+func (p Policy) isEmpty() bool {
+	return p.Environment == "" && p.Heavy == "" && !p.AllowTools && len(p.EgressAllow)+len(p.BuildSecrets)+len(p.AllowExtends) == 0
+}
+
+// Identify returns the name that a repo's policy is kept under: [git.URL.Identity]
+// for a URL or owner/name, and an absolute path as it is.
+func Identify(repo string) (string, error) {
+	if path.IsAbs(repo) {
+		return repo, nil
+	}
+	remote, err := git.ParseURL(repo)
+	if err != nil {
+		return "", err
+	}
+	return remote.Identity(), nil
+}
+
+// Policies is the policies of one installation. It is safe for concurrent use.
+type Policies struct {
+	Store  *store.Store
+	People *access.Directory
+	Vault  *vault.Vault
+	// CheckEnvironment returns nil if a policy may name that environment.
+	CheckEnvironment func(ctx context.Context, name string) error
+
+	changing sync.Mutex // held from reading a policy to writing it back
+}
+
+// For returns the policy of a repo, named as [Identify] names it. If there is
+// none, that is the zero Policy.
+func (p *Policies) For(ctx context.Context, repo string) (Policy, error) {
+	var policy Policy
+	document, err := p.Store.RepoPolicy(ctx, repo)
+	if errors.Is(err, store.ErrNotFound) {
+		return policy, nil
+	} else if err == nil {
+		err = json.Unmarshal([]byte(document), &policy)
+	}
+	return policy, err
+}
+
+// List returns every policy, in the order of the repos' names.
+func (p *Policies) List(ctx context.Context) ([]Policy, error) {
+	documents, err := p.Store.RepoPolicies(ctx)
+	policies := make([]Policy, len(documents))
+	for i, document := range documents {
+		err = errors.Join(err, json.Unmarshal([]byte(document), &policies[i]))
+	}
+	return policies, err
+}
+
+// Mapping is one build secret of one repo.
+type Mapping struct{ Repo, ID string }
+
+// MappingsOf returns the build secrets that are mapped to a credential.
+func (p *Policies) MappingsOf(ctx context.Context, credential string) ([]Mapping, error) {
+	policies, err := p.List(ctx)
+	var mappings []Mapping
+	for _, policy := range policies {
+		for _, id := range slices.Sorted(maps.Keys(policy.BuildSecrets)) {
+			if policy.BuildSecrets[id] == credential {
+				mappings = append(mappings, Mapping{policy.Repo, id})
+			}
+		}
+	}
+	return mappings, err
+}
