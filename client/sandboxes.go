@@ -25,8 +25,9 @@ type CreateSandbox struct {
 
 // SpecFile is the text of a file that the caller read.
 type SpecFile struct {
-	Name    string `json:"name" doc:"For messages"`
-	Content []byte `json:"content"`
+	Name        string       `json:"name" doc:"For messages"`
+	Content     []byte       `json:"content"`
+	Attachments []Attachment `json:"attachments,omitempty" doc:"The folder of each skill that has a path" maxItems:"64"`
 }
 
 // Extend restarts a sandbox's idle time.

@@ -104,7 +104,7 @@ func (f Folder) readEntry(name string) Entry {
 		return entry
 	}
 	environment := &Environment{}
-	if problems := parse(entry.File, data, environment); problems != nil {
+	if _, problems := parse(entry.File, data, environment); problems != nil {
 		entry.Err = problems
 	} else {
 		entry.Environment = environment

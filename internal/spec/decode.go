@@ -193,7 +193,7 @@ func (p place) decodeMap(v reflect.Value, f field) {
 			continue // {A=1} is one mistake, not two
 		}
 		// It takes a written null: in {A: x,y}, y is an entry with no value.
-		if p.doc.nullDeletes && isNull(value.node) && value.node.Value != "" {
+		if p.doc.nullDeletes && isWrittenNull(value.node) {
 			continue
 		}
 		element := reflect.New(v.Type().Elem()).Elem()

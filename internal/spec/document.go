@@ -18,12 +18,13 @@ import (
 // maxProblems bounds what is reported of a file that is not a spec at all.
 const maxProblems = 100
 
-// parse decodes data into the struct behind out, as far as it can.
-func parse(filename string, data []byte, out any) Problems {
+// parse decodes data into the struct behind out, as far as it can. It also returns
+// the document, if data is one.
+func parse(filename string, data []byte, out any) (*yaml.Node, Problems) {
 	root, problem := load(data)
 	if problem != nil {
 		problem.File = filename
-		return Problems{*problem}
+		return nil, Problems{*problem}
 	}
 	doc := &document{}
 	_, doc.nullDeletes = out.(*Environment)
@@ -37,7 +38,7 @@ func parse(filename string, data []byte, out any) Problems {
 	for i := range problems {
 		problems[i].File = filename
 	}
-	return problems
+	return root, problems
 }
 
 // load returns the file's one document. That of an empty file is an empty map.

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -56,14 +57,13 @@ type Environment struct {
 	Verified           Opt[bool]      `json:"verified,omitzero" spec:"admin" doc:"A note that someone tried this environment. It grants nothing."`
 }
 
-// ParseEnvironment reads a spec in YAML or JSON. The filename is for messages
-// only, and the error is always [Problems].
+// ParseEnvironment is [ParseLayer] for a spec that will not be merged.
 func ParseEnvironment(filename string, data []byte) (*Environment, error) {
-	environment := &Environment{}
-	if problems := parse(filename, data, environment); problems != nil {
-		return nil, problems
+	layer, err := ParseLayer(filename, data)
+	if err != nil {
+		return nil, err
 	}
-	return environment, nil
+	return &layer.Environment, nil
 }
 
 // Fields names the top-level fields that the spec sets to something.
@@ -77,6 +77,17 @@ func (e *Environment) AdminFields() []string {
 // Root is the spec's image or else its base: a reference, oci:PATH, [HostBase],
 // or "" if it names neither.
 func (e *Environment) Root() string { return cmp.Or(e.Image, e.Base) }
+
+// Anchor makes a relative oci:PATH start from dir, and says whether there was one.
+func (e *Environment) Anchor(dir string) bool {
+	for _, root := range []*string{&e.Base, &e.Image} {
+		if path, ok := strings.CutPrefix(*root, "oci:"); ok && !filepath.IsAbs(path) {
+			*root = "oci:" + filepath.Join(dir, path)
+			return true
+		}
+	}
+	return false
+}
 
 func (e *Environment) check(at place) {
 	e.Runtime.check(at)

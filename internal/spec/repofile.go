@@ -21,7 +21,7 @@ type RepoFile struct {
 // error is always [Problems].
 func ParseRepoFile(filename string, data []byte) (*RepoFile, error) {
 	file := &RepoFile{}
-	if problems := parse(filename, data, file); problems != nil {
+	if _, problems := parse(filename, data, file); problems != nil {
 		return nil, problems
 	}
 	return file, nil

@@ -45,7 +45,7 @@ func (s schemas) of(t reflect.Type, f field) schema {
 	case t.Kind() == reflect.Map:
 		value := s.of(t.Elem(), f)
 		if s.nullDeletes {
-			value = schema{"anyOf": []schema{value, {"type": "null"}}}
+			value = orNull(value)
 		}
 		return limited(schema{"type": "object", "additionalProperties": value}, "maxProperties", f)
 	case f.oneOf != nil:
@@ -72,6 +72,9 @@ func (s schemas) ofStruct(fields []field) schema {
 	var required []string
 	for _, f := range fields {
 		property := s.of(f.typ, f)
+		if !f.required {
+			property = orNull(property)
+		}
 		property["description"] = f.doc
 		properties[f.name] = property
 		if f.alias != "" {
@@ -86,6 +89,27 @@ func (s schemas) ofStruct(fields []field) schema {
 		return schema{"anyOf": []schema{object, s.of(f.typ, f)}}
 	}
 	return object
+}
+
+// orNull widens s in place, which editors follow better than one more anyOf.
+func orNull(s schema) schema {
+	switch kinds := s["type"].(type) {
+	case string:
+		s["type"] = []string{kinds, "null"}
+	case []string:
+		s["type"] = append(kinds, "null")
+	}
+	if choices, ok := s["enum"].([]string); ok {
+		var values []any
+		for _, choice := range choices {
+			values = append(values, choice)
+		}
+		s["enum"] = append(values, nil)
+	}
+	if forms, ok := s["anyOf"].([]schema); ok {
+		orNull(forms[0])
+	}
+	return s
 }
 
 func limited(s schema, keyword string, f field) schema {

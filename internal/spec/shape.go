@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // field is a struct field as its tags describe it: json has its name, doc its
@@ -44,15 +45,22 @@ func fieldsOf[T any]() []field { return structFields(reflect.TypeFor[T]()) }
 
 // structFields lists t's fields in order, those of embedded structs included.
 // A field tagged spec:"-" is no part of the format.
+// Callers share the list.
 func structFields(t reflect.Type) []field {
+	if known, ok := knownFields.Load(t); ok {
+		return known.([]field)
+	}
 	var fields []field
 	for _, sf := range reflect.VisibleFields(t) {
 		if !sf.Anonymous && sf.IsExported() && sf.Tag.Get("spec") != "-" {
 			fields = append(fields, readTags(sf))
 		}
 	}
+	knownFields.Store(t, fields)
 	return fields
 }
+
+var knownFields sync.Map
 
 // fieldsAt lists the fields that a struct of type t has as the value of f.
 func (f field) fieldsAt(t reflect.Type) []field {
@@ -129,7 +137,7 @@ func fieldNames(fields []field) []string {
 // setFields names the wanted fields that are set in the struct behind pointer.
 func setFields(pointer any, wanted func(field, reflect.Value) bool) []string {
 	v := reflect.ValueOf(pointer).Elem()
-	return fieldNames(slices.DeleteFunc(structFields(v.Type()), func(f field) bool {
+	return fieldNames(slices.DeleteFunc(slices.Clone(structFields(v.Type())), func(f field) bool {
 		value := v.FieldByIndex(f.index)
 		return value.IsZero() || !wanted(f, value)
 	}))

@@ -18,6 +18,11 @@ import (
 // MaxFileSize is the most bytes that a file of either kind may have.
 const MaxFileSize = 64 << 10
 
+// HasExtension says whether a file's name ends as a spec's does.
+func HasExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
+}
+
 // Kind is one of the two kinds of file.
 type Kind string
 

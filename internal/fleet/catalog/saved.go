@@ -1,0 +1,192 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/spec"
+	"github.com/hangar/hangar/internal/store"
+)
+
+// mostSaved is how many specs one member may keep.
+const mostSaved = 100
+
+// savedLink gives a spec whose skills come from its row, and never from a file.
+func savedLink(row store.Environment) *link {
+	link := parseLink(client.SourceSaved, row.Name, []byte(row.Spec))
+	link.name, link.row = row.Name, row
+	if !row.ByAdmin {
+		link.member = row.OwnerID
+	}
+	var files skillFiles
+	link.readSkill = func(skill spec.Skill, _ *spec.SkillBudget) (_ []spec.SkillFile, err error) {
+		if files == nil {
+			err = json.Unmarshal([]byte(row.Skills), &files)
+		}
+		return files[skill.EffectiveName()], err
+	}
+	return link
+}
+
+// toSave returns layer as it would be read back from row, with its skills taken from origin.
+// A row with no text gets the layer's own.
+func toSave(row store.Environment, layer *spec.Layer, origin chain) (*link, error) {
+	files, err := origin.readSkills(layer.Skills)
+	if err != nil {
+		return nil, err
+	}
+	skills, err := json.Marshal(files)
+	if err != nil {
+		return nil, err
+	}
+	if row.Spec == "" {
+		text, err := layer.YAML()
+		if err != nil {
+			return nil, err
+		}
+		row.Spec = string(text)
+	}
+	row.Name, row.Skills = layer.Name, string(skills)
+	link := savedLink(row)
+	return link, link.broken
+}
+
+func ownedBy(caller access.Person) store.Environment {
+	return store.Environment{OwnerID: caller.ID, Owner: caller.Name, ByAdmin: caller.IsAdmin()}
+}
+
+// Push saves a spec under its own name. It must resolve.
+func (c *Catalog) Push(ctx context.Context, caller access.Person, file client.SpecFile) (client.Environment, error) {
+	uploaded, err := c.admit(ctx, caller, file)
+	if err != nil {
+		return client.Environment{}, err
+	}
+	row := ownedBy(caller)
+	if utf8.Valid(file.Content) { // YAML may also be UTF-16, which a text column does not take
+		row.Spec = string(file.Content)
+	}
+	saved, err := toSave(row, uploaded.layer, chain{uploaded})
+	if err != nil {
+		return client.Environment{}, err
+	}
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.save(ctx, caller, c.view(), saved, "env.push", "")
+}
+
+// Clone saves a copy of one spec, which extends what the original does. A member may not
+// write an admin's fields, so their clone of a spec that has any extends that spec instead.
+func (c *Catalog) Clone(ctx context.Context, caller access.Person, name, newName string) (client.Environment, error) {
+	if err := spec.CheckName(newName); err != nil {
+		return client.Environment{}, err
+	}
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	view := c.view()
+	origin, err := view.chainOf(ctx, name)
+	if err != nil {
+		return client.Environment{}, err
+	}
+	if taken, err := view.find(ctx, newName); err != nil {
+		return client.Environment{}, err
+	} else if taken != nil {
+		return client.Environment{}, fault.Conflict.Errorf("an environment is already named %s", newName).Hint("Choose another name.")
+	}
+	layer := *origin[len(origin)-1].layer
+	if mayWrite(caller, &layer) != nil {
+		layer = spec.Layer{Environment: spec.Environment{Description: layer.Description, Extends: name}}
+	}
+	layer.Name = newName
+	saved, err := toSave(ownedBy(caller), &layer, origin)
+	if err != nil {
+		return client.Environment{}, err
+	}
+	return c.save(ctx, caller, view, saved, "env.clone", "of "+name)
+}
+
+func (c *Catalog) save(ctx context.Context, caller access.Person, view *view, saved *link, action, detail string) (client.Environment, error) {
+	if err := c.mayTake(ctx, caller, view, saved.name); err != nil {
+		return client.Environment{}, err
+	}
+	before, err := view.troubleBelow(ctx, saved.name)
+	if err != nil {
+		return client.Environment{}, err
+	}
+	view.pending[saved.name] = saved
+	resolved, err := view.resolve(ctx, saved)
+	if err == nil && c.Check != nil {
+		err = c.Check(ctx, resolved)
+	}
+	if err != nil {
+		return client.Environment{}, err
+	}
+	after, err := view.troubleBelow(ctx, saved.name)
+	if err != nil {
+		return client.Environment{}, err
+	}
+	if err := c.Store.PutEnvironment(ctx, saved.row); err != nil {
+		return client.Environment{}, err
+	}
+	c.People.Audit(ctx, caller, action, saved.name, detail)
+	// Only a warning, or anyone could freeze another's spec by extending it.
+	described := saved.describe()
+	described.Warnings = slices.DeleteFunc(after, func(trouble string) bool { return slices.Contains(before, trouble) })
+	return described, nil
+}
+
+// troubleBelow tells of each descendant of name that does not resolve, but not of theirs.
+func (v *view) troubleBelow(ctx context.Context, name string) ([]string, error) {
+	children, err := v.children(ctx)
+	var trouble []string
+	for queue := children[name]; len(queue) > 0; queue = queue[1:] {
+		if _, err := v.show(ctx, queue[0]); err != nil {
+			trouble = append(trouble, fmt.Sprintf("%s no longer resolves: %s", queue[0], withHint(err)))
+		} else {
+			queue = append(queue, children[queue[0]]...)
+		}
+	}
+	return trouble, err
+}
+
+// Remove removes a saved spec. Sandboxes that were made from it go on.
+func (c *Catalog) Remove(ctx context.Context, caller access.Person, name string) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	view := c.view()
+	found, err := view.get(ctx, name)
+	if err != nil {
+		return err
+	}
+	saved, err := view.saved(ctx, name)
+	switch {
+	case err != nil:
+		return err
+	case saved == nil && found.source == client.SourceShipped:
+		return fault.Invalid.Errorf("%s ships with hangar, and only saved environments can be removed", name).Hint("`hangar env list` shows which are saved.")
+	case saved == nil:
+		return fault.Invalid.Errorf("%s comes from a folder, and only saved environments can be removed", name).Hint("Remove %s on the server.", found.file)
+	}
+	if err := c.mayChange(ctx, caller, saved); err != nil {
+		return err
+	}
+	children, err := view.children(ctx)
+	if err != nil {
+		return err
+	}
+	// With a file of the same name, the children still have a parent.
+	if orphans := children[name]; len(orphans) > 0 && view.files[name] == nil {
+		return fault.Conflict.Errorf("%s is extended by %s", name, strings.Join(orphans, ", ")).Hint("First remove those, or have them extend another.")
+	}
+	if err := c.Store.DeleteEnvironment(ctx, name); err != nil {
+		return err
+	}
+	c.People.Audit(ctx, caller, "env.remove", name, "")
+	return nil
+}
