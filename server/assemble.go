@@ -17,11 +17,13 @@ import (
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/api"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/catalog"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/doctor"
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/plan"
+	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/fleet/reaper"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/gate/egress"
@@ -63,7 +65,14 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	environments := &catalog.Catalog{Store: s.store, People: parts.People, Dirs: s.settings.EnvDirs}
 	instances.Gate, parts.Planner = gate, s.planner(instances.Providers)
+
+	vault := s.openVault(ctx, parts.People)
+	policies := &policy.Policies{Store: s.store, People: parts.People, Vault: vault, CheckEnvironment: func(_ context.Context, name string) error {
+		_, err := parts.Planner.Environments().Lookup(name)
+		return err
+	}}
 
 	undo := map[ledger.Kind]ledger.Undo{
 		sandbox.CheckoutEffect: func(_ context.Context, id string) error { return parts.Checkouts.Forget(id) },
@@ -80,7 +89,9 @@ func (s *Server) assemble(ctx context.Context) error {
 	s.handler = api.New(api.Parts{
 		Log: s.log, People: parts.People, Ledger: parts.Ledger, Sandboxes: s.sandboxes, Checkouts: parts.Checkouts,
 		Doctor: &doctor.Doctor{Planner: parts.Planner, Providers: instances.Providers, Agent: agent},
-		Server: s.describe(), CollectGarbage: s.collectGarbage, Shutdown: s.requestStop,
+		Vault:  vault, Policies: policies,
+		Catalog: environments,
+		Server:  s.describe(), CollectGarbage: s.collectGarbage, Shutdown: s.requestStop,
 	})
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hangar/hangar/internal/access/vault"
 	"github.com/hangar/hangar/internal/datadir"
 	"github.com/hangar/hangar/internal/fault"
 )
@@ -33,6 +34,9 @@ type Settings struct {
 	StepTimeout     time.Duration
 	SaveInterval    time.Duration
 	LogLevel        slog.Level
+
+	// VaultKey is a secret: keep Settings out of logs.
+	VaultKey string
 
 	// ProgramDir holds hangar-agent and hangar-runsc.
 	ProgramDir string
@@ -56,6 +60,7 @@ var settings = []setting{
 	{"HANGAR_RUNSC", func(s *Settings, v string) (err error) { s.Runsc, err = program(v); return err }},
 	{"HANGAR_ENV_BUILD_TIMEOUT_MINUTES", func(s *Settings, v string) (err error) { s.StepTimeout, err = minutes(v); return err }},
 	{"HANGAR_SAVE_INTERVAL_MINUTES", func(s *Settings, v string) (err error) { s.SaveInterval, err = minutes(v); return err }},
+	{"HANGAR_VAULT_KEY", func(s *Settings, v string) error { s.VaultKey = v; return vault.CheckKeys(v) }},
 	{"HANGAR_LOG_LEVEL", func(s *Settings, v string) error { return s.LogLevel.UnmarshalText([]byte(v)) }},
 	{"HANGAR_DATABASE_URL", func(*Settings, string) error {
 		return errors.New("this version keeps its database only in the data folder")

@@ -14,8 +14,11 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/access/vault"
+	"github.com/hangar/hangar/internal/fleet/catalog"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/doctor"
+	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/version"
@@ -28,7 +31,10 @@ type Parts struct {
 	Ledger    *ledger.Ledger
 	Sandboxes *sandbox.Manager
 	Checkouts *checkout.Checkouts
+	Catalog   *catalog.Catalog
 	Doctor    *doctor.Doctor
+	Vault     *vault.Vault
+	Policies  *policy.Policies
 
 	Server         client.Server
 	CollectGarbage func(context.Context) (freed int64, err error)
@@ -61,5 +67,8 @@ func New(parts Parts) http.Handler {
 	a.execRoutes()
 	a.egressRoutes()
 	a.repoRoutes()
+	a.environmentRoutes()
+	a.credentialRoutes()
+	a.policyRoutes()
 	return mux
 }

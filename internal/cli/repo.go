@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
+)
+
+func (a *app) repoCommands() *cobra.Command {
+	command := group("repo", "Decide what a repo may have", a.repoSet(), a.repoGet(), a.repoList(), a.repoUnset())
+	command.Long = `Decide what a repo may have. REPO is a URL, owner/name on GitHub, or a local path.
+The policy of a path applies only when an admin uploads it.`
+	return command
+}
+
+func (a *app) repoSet() *cobra.Command {
+	var (
+		change             client.SetRepoPolicy
+		environment, heavy string
+		secrets            []string
+		tools              bool
+	)
+	command := a.reports(&cobra.Command{
+		Use:   "set REPO",
+		Short: "Change a repo's policy; for admins",
+		Long:  "Change a repo's policy. Only what is named changes, and a repeatable flag adds to\nwhat is there. `hangar repo unset` takes things out.",
+		Example: `  hangar repo set acme/shop --env node --egress-allow api.stripe.com
+  hangar repo set acme/shop --build-secret NPM_TOKEN=npm
+  hangar repo set . --allow-extends '*' --allow-tools`,
+		Args: takes(1, 1),
+	})
+	flags := command.Flags()
+	flags.StringVar(&environment, "env", "", "the `environment` that it gets when none is asked for")
+	flags.StringArrayVar(&change.EgressAllow, "egress-allow", nil, "let it reach this `host`, host:port or *.domain; repeatable")
+	flags.StringArrayVar(&secrets, "build-secret", nil, "`ID=CRED`: give its builds that credential as the build secret ID; repeatable")
+	flags.StringVar(&heavy, "heavy", "", "the heavy tier: `on|allow|deny`")
+	flags.StringArrayVar(&change.AllowExtends, "allow-extends", nil, "let its file extend this `environment`, or '*' for any; repeatable")
+	flags.BoolVar(&tools, "allow-tools", false, "let its file add tools")
+	command.RunE = a.callsOnRepo(func(ctx context.Context, c *client.Client, repo string, _ []string) (policy *client.RepoPolicy, err error) {
+		if !slices.ContainsFunc([]string{"env", "egress-allow", "build-secret", "heavy", "allow-extends", "allow-tools"}, flags.Changed) {
+			return nil, fault.Invalid.Errorf("there is nothing to set").Hint("See `hangar repo set --help`.")
+		}
+		change.Environment, change.Heavy, change.AllowTools = ifGiven(command, "env", environment), ifGiven(command, "heavy", heavy), ifGiven(command, "allow-tools", tools)
+		if change.BuildSecrets, err = parseBuildSecrets(secrets); err != nil {
+			return nil, err
+		}
+		if _, missing := os.Stat(repo); filepath.IsAbs(repo) && missing != nil {
+			a.say("hangar: warning: there is no folder %s. For a remote, give its URL or OWNER/NAME.", repo)
+		}
+		return c.SetRepoPolicy(ctx, repo, change)
+	})
+	return command
+}
+
+func ifGiven[T any](command *cobra.Command, flag string, value T) *T {
+	if command.Flags().Changed(flag) {
+		return &value
+	}
+	return nil
+}
+
+func parseBuildSecrets(pairs []string) (map[string]string, error) {
+	secrets := map[string]string{}
+	for _, pair := range pairs {
+		id, credential, isPair := strings.Cut(pair, "=")
+		if !isPair {
+			return nil, fault.Invalid.Errorf("--build-secret takes ID=CRED").Hint("CRED is a name from `hangar cred ls`, and not a value.")
+		}
+		if earlier, twice := secrets[id]; twice && earlier != credential {
+			return nil, fault.Invalid.Errorf("--build-secret maps %s twice", id).Hint("Give each id one credential.")
+		}
+		secrets[id] = credential
+	}
+	return secrets, nil
+}
+
+func (a *app) repoGet() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:     "get [REPO]",
+		Short:   "Show a repo's policy; by default, this folder's",
+		Example: "  hangar repo get acme/shop --json",
+		Args:    takes(0, 1),
+		RunE: a.callsOnRepo(func(ctx context.Context, c *client.Client, repo string, _ []string) (*client.RepoPolicy, error) {
+			return c.RepoPolicy(ctx, repo)
+		}),
+	})
+}
+
+func (a *app) repoUnset() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:   "unset REPO [FIELD...]",
+		Short: "Clear fields of a repo's policy, or all of it; for admins",
+		Long:  "Clear fields of a repo's policy, or with no FIELD all of it. A field is named as\nits flag of `hangar repo set` is, and FIELD=ENTRY clears one entry.",
+		Example: `  hangar repo unset acme/shop env heavy
+  hangar repo unset acme/shop egress-allow=api.stripe.com build-secret=NPM_TOKEN
+  hangar repo unset acme/shop`,
+		Args: takes(1, -1),
+		RunE: a.callsOnRepo(func(ctx context.Context, c *client.Client, repo string, args []string) (*client.RepoPolicy, error) {
+			return c.UnsetRepoPolicy(ctx, repo, args[1:]...)
+		}),
+	})
+}
+
+// callsOnRepo makes the RunE of a command that starts with REPO and ends by showing its policy.
+func (a *app) callsOnRepo(run func(ctx context.Context, c *client.Client, repo string, args []string) (*client.RepoPolicy, error)) func(*cobra.Command, []string) error {
+	return a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+		repo, err := repoName(ctx, optional(args, "."))
+		if err != nil {
+			return err
+		}
+		policy, err := run(ctx, c, repo, args)
+		if err != nil {
+			return err
+		}
+		return a.print(policy, func(w io.Writer) { writePolicy(w, *policy) })
+	})
+}
+
+func (a *app) repoList() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List the repos that have a policy",
+		Example: "  hangar repo list --json",
+		Args:    takes(0, 0),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
+			policies, err := c.RepoPolicies(ctx)
+			if err != nil {
+				return err
+			}
+			if len(policies) == 0 && !a.json {
+				a.say("No repo has a policy. An admin can give one with `hangar repo set`.")
+				return nil
+			}
+			return a.print(policies, func(w io.Writer) {
+				for _, policy := range policies {
+					writePolicy(w, policy)
+				}
+			})
+		}),
+	})
+}
+
+func writePolicy(w io.Writer, p client.RepoPolicy) {
+	var secrets []string
+	for _, id := range slices.Sorted(maps.Keys(p.BuildSecrets)) {
+		secrets = append(secrets, id+"="+p.BuildSecrets[id])
+	}
+	var tools, rows string
+	if p.AllowTools {
+		tools = "yes"
+	}
+	for _, field := range [][2]string{
+		{"env", p.Environment}, {"egress-allow", strings.Join(p.EgressAllow, ", ")}, {"build-secret", strings.Join(secrets, ", ")},
+		{"heavy", p.Heavy}, {"allow-extends", strings.Join(p.AllowExtends, ", ")}, {"allow-tools", tools},
+	} {
+		if field[1] != "" {
+			rows += fmt.Sprintf("  %s\t%s\n", field[0], field[1])
+		}
+	}
+	fmt.Fprintf(w, "%s\n%s", plain.Line(p.Repo), cmp.Or(rows, "  no policy\n"))
+}
