@@ -55,3 +55,13 @@ func (s *Store) Sandboxes(ctx context.Context, ownerID string, withRemoved bool)
 func (s *Store) ExpiredSandboxes(ctx context.Context, now time.Time) ([]Sandbox, error) {
 	return all(ctx, s, (*Sandbox).fields, selectSandboxes+`WHERE s.expires_at <= $1`, now.UnixMilli())
 }
+
+// AddSandboxRecipe keeps the recipe of a sandbox's image for as long as the sandbox.
+func (s *Store) AddSandboxRecipe(ctx context.Context, id, document string) error {
+	return s.exec(ctx, `INSERT INTO sandbox_recipes (sandbox_id, document) VALUES ($1, $2)`, id, document)
+}
+
+// SandboxRecipe returns what AddSandboxRecipe kept, or ErrNotFound.
+func (s *Store) SandboxRecipe(ctx context.Context, id string) (string, error) {
+	return one(ctx, s, single[string], `SELECT document FROM sandbox_recipes WHERE sandbox_id = $1`, id)
+}

@@ -96,6 +96,10 @@ type Source struct {
 	// Work is the commit whose tree includes the uncommitted changes, or Commit.
 	Work     string   `json:"work"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Default: this is the remote's default branch, as the server fetched it.
+	Default bool `json:"default,omitempty"`
+	// Partial: a submodule or an LFS file could not be had.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Forget deletes all that is kept for a sandbox. An unknown id is no error.

@@ -157,7 +157,9 @@ func (p *placement) index() []byte {
 		entry, start := p.staged[name], len(file)
 		var mtime, size uint32
 		if p.working[name] == entry {
-			mtime, size = uint32(p.time.Unix()), uint32(p.sizes[name])
+			if mtime, size = uint32(p.time.Unix()), uint32(p.sizes[name]); p.inPlace[name] {
+				mtime = uint32(p.builtAt.Unix())
+			}
 		}
 		// ctime and mtime with their nanoseconds, device, inode, mode, uid, gid, size
 		for _, field := range []uint32{mtime, 0, mtime, 0, 0, 0, entry.Mode, 0, 0, size} {

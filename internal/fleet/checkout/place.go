@@ -3,12 +3,14 @@ package checkout
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"path"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,13 +20,26 @@ import (
 	"github.com/hangar/hangar/internal/progress"
 )
 
-// maxFiles bounds the bytes of one work tree.
-const maxFiles = 16 << 30
+const (
+	// maxFiles bounds the bytes of one work tree.
+	maxFiles = 16 << 30
+	// maxNamed is how many changed files git is asked for by name, rather than for the whole tree.
+	maxNamed = 100
+)
+
+// Placed is the outcome of Place.
+type Placed struct {
+	Failures []string // each submodule or LFS file that is absent
+	// Baseline: what a build's install left is known, with no need of MarkBaseline.
+	Baseline bool
+	Stamp    *Stamp
+}
 
 // Place writes the checkout into a fresh sandbox: the source or, once there is
-// any, the saved work. It may be repeated after a failure, but must not be called
-// on a sandbox in use. failures names each submodule or LFS file that is absent.
-func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn) (failures []string, err error) {
+// any, the saved work. over is the stamp of the build that the sandbox started
+// from, or nil. Place may be repeated after a failure, but must not be called on
+// a sandbox in use.
+func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn, over *Stamp) (*Placed, error) {
 	r, unlock, err := c.open(ctx, id)
 	if err != nil {
 		return nil, err
@@ -41,14 +56,22 @@ func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn) (fail
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	box := sandbox{conn}
+	box, over := sandbox{conn}, cmp.Or(over, &Stamp{})
+	placed := &Placed{Failures: r.Failures, Baseline: true, Stamp: &Stamp{Dir: r.Source.Dir, Modules: map[string]stampedModule{}}}
 	err = box.extract(ctx, func(a *archive) error {
+		placed.Stamp.Time = a.time
 		for _, m := range r.attached() {
 			m.PlacedWork, m.Leftovers, m.Bulk = m.Saved.Work, nil, nil
-			p := placement{archive: a, box: box, record: r, module: m, store: r.store(m), dir: r.inSandbox(m)}
+			p := placement{archive: a, box: box, record: r, module: m, store: r.store(m), dir: r.inSandbox(m), built: over.Modules[m.Path], builtAt: over.Time}
 			if err := p.write(ctx, path.Join(scratch, digest(m.Path))); err != nil {
 				return err
 			}
+			if p.built.State.Head == m.Saved.Head && len(p.inPlace) == len(p.working) && len(p.inPlace) == len(p.built.Files) {
+				m.Leftovers, m.Bulk = p.built.Leftovers, p.built.Bulk
+			} else {
+				placed.Baseline = false
+			}
+			placed.Stamp.Modules[m.Path] = stampedModule{Origin: m.Origin, State: m.Saved, Files: p.working, Sizes: p.sizes}
 		}
 		return nil
 	})
@@ -56,7 +79,7 @@ func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn) (fail
 		return nil, err
 	}
 	r.Placed = true
-	return r.Failures, r.write()
+	return placed, r.write()
 }
 
 // placement writes one module. No file of the repo touches the server's disk.
@@ -68,6 +91,10 @@ type placement struct {
 	store  store
 	dir    string
 
+	built   stampedModule // what is there already; zero for nothing
+	builtAt time.Time
+	inPlace map[string]bool // those of its files that stay
+
 	staged, working git.Entries
 	sizes           map[string]int64 // of the files as written
 	lfs             []git.Pointer    // the files that were filled in
@@ -77,12 +104,15 @@ func (p *placement) write(ctx context.Context, scratch string) error {
 	var pack string
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() error { return p.workTree(ctx) })
-	both.Go(func() (err error) {
-		objects := git.Range{Want: p.module.tips()}
+	both.Go(func() error {
+		objects, err := p.missingObjects(ctx)
+		if err != nil || len(objects.Want) == 0 {
+			return err
+		}
 		pack, err = p.store.Feed(ctx, objects.Input(), "pack-objects", "--revs", "--delta-base-offset", "--quiet", scratch)
 		return err
 	})
-	if err := both.Wait(); err != nil {
+	if err := both.Wait(); err != nil || pack == "" {
 		return err
 	}
 	for _, ext := range []string{".pack", ".idx"} {
@@ -108,9 +138,17 @@ func (p *placement) workTree(ctx context.Context) (err error) {
 		return err
 	}
 	p.sizes = make(map[string]int64, len(p.working))
-	if len(p.working) > 0 {
-		err = p.store.WithConfig("tar.umask=022").Stream(ctx, func(files io.Reader) error { return p.files(ctx, tar.NewReader(files)) },
-			"archive", "--format=tar", state.Work+"^{tree}")
+	if err := p.clear(); err != nil {
+		return err
+	}
+	if changed := len(p.working) - len(p.inPlace); changed > 0 {
+		args := []string{"archive", "--format=tar", state.Work + "^{tree}", "--"}
+		for name := range p.working {
+			if !p.inPlace[name] && len(p.inPlace) > 0 && changed <= maxNamed {
+				args = append(args, ":(literal)"+name)
+			}
+		}
+		err = p.store.WithConfig("tar.umask=022").Stream(ctx, func(files io.Reader) error { return p.files(ctx, tar.NewReader(files)) }, args...)
 		if err != nil {
 			return err
 		}
@@ -128,6 +166,10 @@ func (p *placement) files(ctx context.Context, files *tar.Reader) error {
 			return err
 		}
 		name := path.Clean(header.Name)
+		// A folder comes with its first file, unless it is a submodule's.
+		if p.inPlace[name] || header.Typeflag == tar.TypeDir && p.working[name].Mode != git.ModeGitlink {
+			continue
+		}
 		switch header.Typeflag {
 		case tar.TypeDir:
 			err = p.folder(path.Join(p.dir, name))

@@ -98,9 +98,11 @@ func (g *gatherer) gather(ctx context.Context, request Request) (err error) {
 	}
 	r.Source.Dir = path.Join(link.Workspace, r.Source.Name)
 	r.Source.Branch, r.Source.Commit, r.Source.Work = top.Saved.Branch, top.Saved.Head, top.Saved.Work
+	r.Source.Default = !r.Source.Uploaded && top.Default != "" && top.Saved.Branch == top.Default
 	if err := g.submodules(ctx, top, 1); err != nil {
 		return err
 	}
+	r.Source.Partial = len(r.Failures) > 0
 	return r.write()
 }
 

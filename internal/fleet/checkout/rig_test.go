@@ -106,8 +106,10 @@ func (b *box) place(env ...string) *box {
 	instance := hangartest.NewInstance(b.t)
 	instance.Config.Env = append(instance.Config.Env, env...)
 	b.conn = instance.Connect(b.t, nil)
-	var err error
-	b.failures, err = b.Place(b.t.Context(), b.id, b.conn)
+	placed, err := b.Place(b.t.Context(), b.id, b.conn, nil)
+	if err == nil {
+		b.failures = placed.Failures
+	}
 	b.check(err)
 	return b
 }

@@ -116,6 +116,20 @@ func (s store) borrow(cache store) error {
 	return err
 }
 
+// hardLinkAll gives a new folder the files of another. Neither store writes to a file in place.
+func hardLinkAll(from, to string) error {
+	return filepath.WalkDir(from, func(name string, entry fs.DirEntry, err error) error {
+		switch target := to + strings.TrimPrefix(name, from); {
+		case err != nil:
+			return err
+		case entry.IsDir():
+			return os.MkdirAll(target, 0o700)
+		default:
+			return os.Link(name, target)
+		}
+	})
+}
+
 func hardLink(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err

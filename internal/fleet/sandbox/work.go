@@ -21,12 +21,12 @@ const savePatience = 5 * time.Minute
 
 func (m *Manager) placeCheckout(ctx context.Context, b *box) error {
 	return b.overLink(ctx, func(conn *link.Conn) error {
-		missing, err := m.Checkouts.Place(ctx, b.id, conn)
+		placed, err := m.Checkouts.Place(ctx, b.id, conn, nil)
 		if err != nil {
 			return err
 		}
 		b.update(func(r *record) {
-			for _, message := range missing {
+			for _, message := range placed.Failures {
 				r.Attempt.Failures = append(r.Attempt.Failures, client.SetupFailure{
 					Step: "checkout", Message: message, Hint: "Make that available, then make a new sandbox.",
 				})
