@@ -20,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/catalog"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/doctor"
+	"github.com/hangar/hangar/internal/fleet/forge"
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/plan"
@@ -65,6 +66,9 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	parts.Forge = forge.New(forge.Options{
+		Images: parts.Images, Instances: instances, Checkouts: parts.Checkouts, Timeout: s.settings.StepTimeout, Concurrency: 2,
+	})
 	environments := &catalog.Catalog{Store: s.store, People: parts.People, Dirs: s.settings.EnvDirs}
 	instances.Gate, parts.Planner = gate, s.planner(instances.Providers)
 

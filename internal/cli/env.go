@@ -9,13 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/spec"
 )
 
 func (a *app) envCommands() *cobra.Command {
-	return group("env", "Work with environments and the repo's file", a.check())
+	return group("env", "Work with environments and the repo's file",
+		a.listEnvironments(), a.showEnvironment(), a.pushEnvironment(), a.cloneEnvironment(), a.removeEnvironment(), a.migrateMerge(),
+		a.check())
 }
 
 type checkResult struct {
@@ -37,7 +38,7 @@ or in the nearest folder above.`,
 		Example: "  hangar env check\n  hangar env check envs/python.yaml --json",
 		Args:    takes(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			file, err := readSpecFile(repoFileFor(optional(args, ".")))
+			file, err := readSpecText(repoFileFor(optional(args, ".")))
 			if err != nil {
 				return err
 			}
@@ -77,18 +78,4 @@ func repoFileFor(path string) string {
 			return filepath.Join(path, spec.RepoFilePath)
 		}
 	}
-}
-
-// readSpecFile reads enough of a file for the parser to accept or refuse it.
-func readSpecFile(path string) (*client.SpecFile, error) {
-	file, err := os.Open(path)
-	var content []byte
-	if err == nil {
-		defer file.Close()
-		content, err = io.ReadAll(io.LimitReader(file, spec.MaxFileSize+1))
-	}
-	if err != nil {
-		return nil, fault.Invalid.Errorf("%w", err).Hint("Check the path. docs/repo-file.md and docs/environments.md show what to write.")
-	}
-	return &client.SpecFile{Name: path, Content: content}, nil
 }

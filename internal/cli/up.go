@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -145,8 +143,7 @@ func (o order) request(ctx context.Context) (request client.CreateSandbox, err e
 	request = client.CreateSandbox{
 		Name: o.name, Branch: o.branch, Provider: o.provider, Allow: o.allow, TTLSeconds: o.ttl.wholeSeconds(),
 	}
-	isFile := strings.Contains(o.environment, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(o.environment))
-	if !isFile {
+	if !isSpecFile(o.environment) {
 		request.Environment = o.environment
 	} else if request.EnvironmentFile, err = readSpecFile(o.environment); err != nil {
 		return request, err

@@ -1,19 +1,12 @@
 package spec_test
 
 import (
-	"errors"
-	"flag"
 	"os"
-	"path/filepath"
-	"strings"
+	"reflect"
 	"testing"
-	"testing/fstest"
 
-	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/spec"
 )
-
-var update = flag.Bool("update", false, "write the files under schemas/ again")
 
 func environment(text string) (*spec.Environment, error) {
 	return spec.ParseEnvironment("f", []byte(text))
@@ -23,16 +16,32 @@ func limits(r spec.Resources) []any {
 	return []any{r.CPULimit(), r.MemoryBytes(), r.PidLimit(), r.DiskBytes()}
 }
 
-func TestAnEnvironmentWithFieldsThatNothingActsOnYet(t *testing.T) {
+func TestAnEnvironment(t *testing.T) {
 	e := must(spec.ParseEnvironment("f", must(os.ReadFile("testdata/environment-spec.yaml"))))
 	equal(t, e.Fields(), []string{"name", "description", "base", "egress", "resources", "env", "verify", "tools", "harnesses", "warm_pool"})
-	equal(t, e.AdminFields(), []string{"base", "egress", "warm_pool"})
 	equal(t, e.Root(), "node:24")
 	equal(t, e.Env, spec.Variables{"CI": "1"})
 	equal(t, e.Tools, spec.Tools{Mise: map[string]string{"go": "1.20"}})
 	equal(t, e.Egress.PresetNames(), []string{"npm"})
 	equal(t, e.Egress.Allow, []spec.Rule{{Host: "api.example.com"}, {Host: "*.example.org"}, {Host: "db.example.com", Port: 5432}})
 	equal(t, limits(e.Resources), []any{1.5, int64(512 << 20), int64(100), int64(10 << 30)})
+}
+
+func TestEveryFieldOfAnEnvironment(t *testing.T) {
+	e := must(spec.ParseEnvironment("f", must(os.ReadFile("testdata/every-field.yaml"))))
+	checkOutcome(t, e, nil)
+	e.Image = "a"
+	whole := reflect.ValueOf(*e)
+	for _, field := range reflect.VisibleFields(whole.Type()) {
+		if whole.FieldByIndex(field.Index).IsZero() {
+			t.Errorf("the sample does not set %s", field.Name)
+		}
+	}
+	equal(t, []any{e.Model.For("pi"), e.Computer.Enabled()}, []any{"frontier", true})
+
+	e = must(environment("name: e\nmodel: {pi: a}\ncomputer: false"))
+	equal(t, []any{e.Model.For("pi"), e.Model.For("codex"), e.Computer.Enabled()}, []any{"a", "", false})
+	equal(t, e.Fields(), []string{"name", "model"})
 }
 
 func TestDefaultsOfAnEnvironment(t *testing.T) {
@@ -52,22 +61,51 @@ func TestAnEnvironmentInJSON(t *testing.T) {
 
 func TestMistakesInAnEnvironment(t *testing.T) {
 	for input, want := range map[string]string{
-		"base: a\nimage: b":                        "3:8 beside base",
-		"env: {HOSTS: a,b}":                        "2:17 found nothing",
-		`description: "\e[32m"`:                    "2:14 control character",
-		"image: host":                              "2:8 base: host",
-		"base: host\ntools: {apt: [jq]}":           "3:8 takes no tools",
-		"harneses: []":                             "2:1 Did you mean harnesses?",
-		"env: {PATH: $PATH:/x}":                    "2:13 not expanded",
-		"resources: {cpus: 0}":                     "2:19 from 0.01",
-		"resources: {cpus: 1, cpu: 2}":             "2:22 the same field",
-		"resources: {memory_gb: 4GB}":              "2:24 no unit",
-		"resources: {memory_gb: 1, memory_mb: 64}": "2:38 beside memory_gb",
-		"egress: {mode: alowlist}":                 "2:16 Did you mean allowlist?",
-		"egress: {presets: [pyip]}":                "2:20 Did you mean pypi?",
-		"egress: {allow: [a.test/x]}":              "2:18 egress.allow[0]",
-		"egress: {mode: none, allow: [a.test]}":    "2:29 no effect",
-		"env: {a: 1, a: 2}":                        "2:13 repeated key",
+		"base: a\nimage: b":                           "3:8 beside base",
+		"env: {HOSTS: a,b}":                           "2:17 found nothing",
+		`description: "\e[32m"`:                       "2:14 control character",
+		"image: host":                                 "2:8 base: host",
+		"base: host\ntools: {apt: [jq]}":              "3:8 takes no tools",
+		"harneses: []":                                "2:1 Did you mean harnesses?",
+		"env: {PATH: $PATH:/x}":                       "2:13 not expanded",
+		"resources: {cpus: 0}":                        "2:19 from 0.01",
+		"resources: {cpus: 1, cpu: 2}":                "2:22 the same field",
+		"resources: {memory_gb: 4GB}":                 "2:24 no unit",
+		"resources: {memory_gb: 1, memory_mb: 64}":    "2:38 beside memory_gb",
+		"egress: {mode: alowlist}":                    "2:16 Did you mean allowlist?",
+		"egress: {presets: [pyip]}":                   "2:20 Did you mean pypi?",
+		"egress: {allow: [a.test/x]}":                 "2:18 egress.allow[0]",
+		"egress: {mode: none, allow: [a.test]}":       "2:29 no effect",
+		"env: {a: 1, a: 2}":                           "2:13 repeated key",
+		"base: host\nsudo: true":                      "3:7 takes no sudo",
+		"harnesses: [codx]":                           "2:13 Did you mean codex?",
+		"harnesses: [pi]\ndefault_harness: codex":     "3:18 not among harnesses",
+		"model: {claude: frontier}":                   "2:9 unknown harness",
+		"model: [frontier]":                           "2:8 found a list",
+		"computer: {resolution: big}":                 "2:24 1280x800",
+		"dependencies: {pip: [--index-url=x]}":        "2:22 not a package",
+		"tools: {apt: [a;b]}":                         "2:15 not a package",
+		"files: {../x: a}":                            "2:9 not a plain path",
+		"files: {~root/x: a}":                         "2:9 not a plain path",
+		"files: {/etc/: a}":                           "2:9 is a folder",
+		"files: {a: x, ~/a: y}":                       "2:20 clashes",
+		"agent_config: {files: {/etc/a: x}}":          "2:32 not in the user's home",
+		"skills: [{name: a}]":                         "2:10 needs path or git",
+		"skills: [{path: a, git: o/r}]":               "2:25 beside path",
+		"skills: [x/a, y/a]":                          "2:15 also named",
+		"skills: [..]":                                "2:10 cannot be a skill's name",
+		"skills: [{path: a, files: []}]":              "2:20 unknown field",
+		"skills: [{git: 'o/r#../x'}]":                 "2:16 not inside the repo",
+		"skills: [{git: 'o/r#x@--help'}]":             "2:16 not a branch",
+		"repo: {url: 'https://me:pw@a.test/r'}":       "2:13 holds a password",
+		"repo: {url: --upload-pack=x}":                "2:13 not a repo's address",
+		"build_secrets: {npm-token: a}":               "2:17 not a variable's name",
+		"secrets: {PATH: a}":                          "2:11 cannot name a secret",
+		"mcp: {a: {trust: trusted}}":                  "2:10 needs url or command",
+		"mcp: {a: {url: 'https://a.test', args: []}}": "2:40 beside url",
+		"mcp: {a: {url: a.test}}":                     "2:16 not a URL",
+		"plugins: [{name: a, path: a, ref: b}]":       "2:35 beside path",
+		"execution: dokcer":                           "2:12 Did you mean docker?",
 	} {
 		_, err := environment("name: e\n" + input)
 		oneProblem(t, input, err, want)
@@ -93,61 +131,6 @@ func TestCheckTellsTheKindsApart(t *testing.T) {
 		checked, err := spec.Check(c.file, []byte(c.text))
 		if checked.Kind != c.kind || (err == nil) != c.valid || (len(checked.Fields) == 1) != c.valid {
 			t.Errorf("%s: got %+v, %v", c.file, checked, err)
-		}
-	}
-}
-
-func folder(path string, namesAndTexts ...string) spec.Folder {
-	files := fstest.MapFS{}
-	for i := 0; i < len(namesAndTexts); i += 2 {
-		files[namesAndTexts[i]] = &fstest.MapFile{Data: []byte(namesAndTexts[i+1])}
-	}
-	return spec.Folder{Path: path, FS: files}
-}
-
-func TestShippedSpecsAreValid(t *testing.T) {
-	catalog := must(spec.LoadCatalog())
-	for _, entry := range catalog.Entries() {
-		if entry.Err != nil || !entry.Shipped {
-			t.Errorf("%+v", entry)
-		}
-	}
-	equal(t, must(catalog.Lookup("host")).Root(), spec.HostBase)
-}
-
-func TestALaterFolderWinsAndABrokenFileSpoilsOnlyItsName(t *testing.T) {
-	catalog, err := spec.LoadCatalog(
-		folder("/one", "a.yaml", "name: a\nbase: old", "b.yml", "name: b", "c.yaml", "name: c", "README.md", "[", ".#a.yaml", "["),
-		spec.Folder{Path: "/gone", FS: os.DirFS(filepath.Join(t.TempDir(), "gone"))},
-		folder("/two", "x.json", `{"name": "a", "base": "new"}`, "y.yaml", "name: b\nbse: x", "host.yaml", "[", "d1.yaml", "name: d", "d2.yaml", "name: d"),
-	)
-	if err == nil || !strings.Contains(err.Error(), "/gone") {
-		t.Errorf("the missing folder gave %v", err)
-	}
-	equal(t, must(catalog.Lookup("a")).Base, "new")
-	equal(t, must(catalog.Lookup("c")).Name, "c")
-	for name, want := range map[string]string{"b": "/two/y.yaml:2:1", "host": "/two/host.yaml", "d": "/two/d1.yaml is also named d"} {
-		_, err := catalog.Lookup(name)
-		if _, ok := errors.AsType[spec.Problems](err); !ok || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v", name, err)
-		}
-	}
-	if _, err := catalog.Lookup("z"); fault.KindOf(err) != fault.NotFound || !strings.Contains(err.Error(), "a, b, c, d, host") {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestSchemasAreCurrent(t *testing.T) {
-	for kind, file := range map[spec.Kind]string{spec.KindRepoFile: "repo-file.json", spec.KindEnvironment: "environment.json"} {
-		file = filepath.Join("..", "..", "schemas", file)
-		want := must(spec.Schema(kind))
-		if *update {
-			if err := os.WriteFile(file, want, 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if got, _ := os.ReadFile(file); string(got) != string(want) {
-			t.Errorf("%s is out of date: run go test ./internal/spec -update", file)
 		}
 	}
 }

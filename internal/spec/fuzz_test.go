@@ -16,6 +16,7 @@ import (
 func FuzzParse(f *testing.F) {
 	f.Add(must(os.ReadFile("testdata/repo-file.yaml")))
 	f.Add(must(os.ReadFile("testdata/environment-spec.yaml")))
+	f.Add(must(os.ReadFile("testdata/every-field.yaml")))
 	for _, seed := range []string{"", "a: &a [*a]", "&a ports: []\nports: [1]", "? [a]\n: b", "terminals: [~, 1, {}]", `{"name": "\u001b"}`, "name: e\nmcp: {a: [~, {b: ~}]}"} {
 		f.Add([]byte(seed))
 	}
@@ -24,6 +25,12 @@ func FuzzParse(f *testing.F) {
 		checkOutcome(t, file, err)
 		environment, err := spec.ParseEnvironment("f", data)
 		checkOutcome(t, environment, err)
+		if err == nil {
+			written := must(must(spec.ParseLayer("f", data)).YAML())
+			if len(written) <= spec.MaxFileSize {
+				equal(t, must(spec.ParseEnvironment("f", written)), environment)
+			}
+		}
 	})
 }
 

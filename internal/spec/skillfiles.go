@@ -50,7 +50,8 @@ func (b *SkillBudget) Read(folder fs.FS) ([]SkillFile, error) {
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, fault.Invalid.Errorf("%w", err).
+			Hint("%s", cmp.Or(fault.HintOf(err), "Its path must be a folder that can be read, with no link that leads out of it."))
 	}
 	return tidySkillFiles(files)
 }

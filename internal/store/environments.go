@@ -12,18 +12,23 @@ type Environment struct {
 	Owner   string // the owner's name; only read
 	ByAdmin bool   // the owner's role when they wrote it
 	Spec    string
-	Skills  string // the files of its skills, as JSON
 }
 
 func (e *Environment) fields() []any {
-	return []any{&e.Name, &e.OwnerID, &e.Owner, &e.ByAdmin, &e.Spec, &e.Skills}
+	return []any{&e.Name, &e.OwnerID, &e.Owner, &e.ByAdmin, &e.Spec}
 }
 
 // Environment returns the saved spec of this name, or ErrNotFound.
 func (s *Store) Environment(ctx context.Context, name string) (Environment, error) {
 	return one(ctx, s, (*Environment).fields, `
-		SELECT e.name, e.owner_id, p.name, e.by_admin, e.spec, e.skills
+		SELECT e.name, e.owner_id, p.name, e.by_admin, e.spec
 		FROM environments e JOIN people p ON p.id = e.owner_id WHERE e.name = $1`, name)
+}
+
+// EnvironmentSkills returns what was stored with a spec, which may be large. It returns
+// ErrNotFound if the spec has changed since e was read.
+func (s *Store) EnvironmentSkills(ctx context.Context, e Environment) (string, error) {
+	return one(ctx, s, single[string], `SELECT skills FROM environments WHERE name = $1 AND owner_id = $2 AND spec = $3`, e.Name, e.OwnerID, e.Spec)
 }
 
 // EnvironmentNames lists the saved specs.
@@ -36,12 +41,12 @@ func (s *Store) CountEnvironments(ctx context.Context, ownerID string) (int, err
 	return one(ctx, s, single[int], `SELECT COUNT(*) FROM environments WHERE owner_id = $1`, ownerID)
 }
 
-// PutEnvironment stores a spec, in place of any of the same name.
-func (s *Store) PutEnvironment(ctx context.Context, e Environment) error {
+// PutEnvironment stores a spec and the files of its skills, in place of any of the same name.
+func (s *Store) PutEnvironment(ctx context.Context, e Environment, skills string) error {
 	return s.exec(ctx, `
 		INSERT INTO environments (name, owner_id, by_admin, updated_at, spec, skills) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (name) DO UPDATE SET owner_id = $2, by_admin = $3, updated_at = $4, spec = $5, skills = $6`,
-		e.Name, e.OwnerID, e.ByAdmin, time.Now().UnixMilli(), e.Spec, e.Skills)
+		e.Name, e.OwnerID, e.ByAdmin, time.Now().UnixMilli(), e.Spec, skills)
 }
 
 // DeleteEnvironment removes a saved spec, if there is one.

@@ -84,7 +84,7 @@ func (c chain) readSkills(skills []spec.Skill) (skillFiles, error) {
 			}
 			var err error
 			if files[name], err = link.readSkill(skill, budget); err != nil {
-				return nil, fault.Invalid.Errorf("the skill %s of the environment %s: %w", name, link.name, err)
+				return nil, fmt.Errorf("the skill %s of the environment %s: %w", name, link.name, err)
 			}
 			break
 		}

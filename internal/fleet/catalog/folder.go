@@ -114,7 +114,7 @@ func folderLink(file string, content []byte) *link {
 	link.readSkill = func(skill spec.Skill, budget *spec.SkillBudget) ([]spec.SkillFile, error) {
 		root, err := os.OpenRoot(dir)
 		if err != nil {
-			return nil, err
+			return nil, fault.Invalid.Errorf("%w", err)
 		}
 		defer root.Close()
 		folder, err := root.OpenRoot(skill.Path)

@@ -51,7 +51,7 @@ func (c *Catalog) MigrateMerge(ctx context.Context, caller access.Person, dryRun
 	}
 	for _, migration := range migrations {
 		if rewritten := view.pending[migration.Name]; rewritten != nil && !dryRun {
-			if err := c.Store.PutEnvironment(ctx, rewritten.row); err != nil {
+			if err := c.put(ctx, rewritten); err != nil {
 				return nil, err
 			}
 			c.People.Audit(ctx, caller, "env.migrate-merge", rewritten.name, "")

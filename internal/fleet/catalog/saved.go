@@ -3,9 +3,11 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/hangar/hangar/client"
@@ -18,21 +20,32 @@ import (
 // mostSaved is how many specs one member may keep.
 const mostSaved = 100
 
-// savedLink gives a spec whose skills come from its row, and never from a file.
-func savedLink(row store.Environment) *link {
+// savedLink gives a spec whose skills come from the store, and never from a file.
+func savedLink(row store.Environment, skills func() (skillFiles, error)) *link {
 	link := parseLink(client.SourceSaved, row.Name, []byte(row.Spec))
 	link.name, link.row = row.Name, row
 	if !row.ByAdmin {
 		link.member = row.OwnerID
 	}
-	var files skillFiles
-	link.readSkill = func(skill spec.Skill, _ *spec.SkillBudget) (_ []spec.SkillFile, err error) {
-		if files == nil {
-			err = json.Unmarshal([]byte(row.Skills), &files)
-		}
+	skills = sync.OnceValues(skills)
+	link.readSkill = func(skill spec.Skill, _ *spec.SkillBudget) ([]spec.SkillFile, error) {
+		files, err := skills()
 		return files[skill.EffectiveName()], err
 	}
 	return link
+}
+
+func storedSkills(ctx context.Context, s *store.Store, row store.Environment) (skillFiles, error) {
+	text, err := s.EnvironmentSkills(ctx, row)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, fault.Conflict.Errorf("it changed just now").Hint("Try again.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	var files skillFiles
+	err = json.Unmarshal([]byte(text), &files)
+	return files, err
 }
 
 // toSave returns layer as it would be read back from row, with its skills taken from origin.
@@ -42,20 +55,28 @@ func toSave(row store.Environment, layer *spec.Layer, origin chain) (*link, erro
 	if err != nil {
 		return nil, err
 	}
-	skills, err := json.Marshal(files)
-	if err != nil {
-		return nil, err
-	}
-	if row.Spec == "" {
+	if row.Name = layer.Name; row.Spec == "" {
 		text, err := layer.YAML()
 		if err != nil {
 			return nil, err
 		}
 		row.Spec = string(text)
 	}
-	row.Name, row.Skills = layer.Name, string(skills)
-	link := savedLink(row)
+	link := savedLink(row, func() (skillFiles, error) { return files, nil })
 	return link, link.broken
+}
+
+// put stores what toSave returned.
+func (c *Catalog) put(ctx context.Context, saved *link) error {
+	files, err := chain{saved}.readSkills(saved.layer.Skills)
+	if err != nil {
+		return err
+	}
+	skills, err := json.Marshal(files)
+	if err != nil {
+		return err
+	}
+	return c.Store.PutEnvironment(ctx, saved.row, string(skills))
 }
 
 func ownedBy(caller access.Person) store.Environment {
@@ -131,7 +152,7 @@ func (c *Catalog) save(ctx context.Context, caller access.Person, view *view, sa
 	if err != nil {
 		return client.Environment{}, err
 	}
-	if err := c.Store.PutEnvironment(ctx, saved.row); err != nil {
+	if err := c.put(ctx, saved); err != nil {
 		return client.Environment{}, err
 	}
 	c.People.Audit(ctx, caller, action, saved.name, detail)

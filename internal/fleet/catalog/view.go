@@ -59,7 +59,7 @@ func (v *view) saved(ctx context.Context, name string) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	return savedLink(row), nil
+	return savedLink(row, func() (skillFiles, error) { return storedSkills(ctx, v.store, row) }), nil
 }
 
 func (v *view) names(ctx context.Context) ([]string, error) {
