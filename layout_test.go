@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/provider"},
 	{"internal/ledger", "internal/access"},
 	{"internal/store"},
-	{"internal/guest", "internal/git", "internal/netpolicy"},
+	{"internal/guest", "internal/git", "internal/netpolicy", "internal/recipe"},
 	{"internal/spec", "client"},
 	{"internal/link", "internal/frame", "internal/datadir", "envs"},
 	{"internal/fault", "internal/ident", "internal/plain", "internal/progress", "internal/redact", "internal/unixsock", "internal/version"},

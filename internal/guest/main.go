@@ -21,9 +21,13 @@ Usage:
 
 Used by hangar itself:
   hangar-agent init --dial SOCKET --key KEY    be the sandbox's first process
+  hangar-agent init --listen SOCKET --key KEY  the same, for links that come by a bridge
+  hangar-agent bridge SOCKET                   carry a link on standard input and output
   hangar-agent sftp                            serve SFTP on standard input and output
   hangar-agent tar -x DIR                      unpack standard input into DIR
   hangar-agent tar -c DIR [--exclude NAME]...  pack DIR to standard output
+  hangar-agent tar --mark FILE [--skip PATH]...  record the root file system in FILE
+  hangar-agent tar --since FILE                pack what has changed since, as a layer
 `
 
 // usageError is the way a command should have been typed.
@@ -41,6 +45,8 @@ func Main(args []string) int {
 	switch command, args := args[0], args[1:]; command {
 	case "init":
 		err = runInit(args)
+	case "bridge":
+		err = runBridge(args)
 	case "svc":
 		return svc.Command{Socket: svc.Socket, Stdout: os.Stdout, Stderr: os.Stderr}.Run(args)
 	case "sftp":
@@ -78,19 +84,28 @@ func runSFTP(args []string) error {
 }
 
 func runTar(args []string) error {
-	const usage = usageError("tar -x DIR | tar -c DIR [--exclude NAME]...")
-	if len(args) == 2 && args[0] == "-x" {
-		return archive.Unpack(os.Stdin, args[1])
-	}
-	if len(args) < 2 || args[0] != "-c" || args[1] == "" {
+	const usage = usageError("tar -x DIR | -c DIR [--exclude NAME]... | --mark FILE [--skip PATH]... | --since FILE")
+	if len(args) < 2 || args[1] == "" {
 		return usage
 	}
-	var exclude []string
+	verb, path := args[0], args[1]
+	option := map[string]string{"-c": "--exclude", "--mark": "--skip"}[verb]
+	var values []string
 	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
-		if len(rest) < 2 || rest[0] != "--exclude" {
+		if len(rest) < 2 || option == "" || rest[0] != option {
 			return usage
 		}
-		exclude = append(exclude, rest[1])
+		values = append(values, rest[1])
 	}
-	return archive.Pack(os.Stdout, args[1], exclude)
+	switch verb {
+	case "-x":
+		return archive.Unpack(os.Stdin, path)
+	case "-c":
+		return archive.Pack(os.Stdout, path, values)
+	case "--mark":
+		return archive.Mark(path, "/", values)
+	case "--since":
+		return archive.Since(os.Stdout, path, "/")
+	}
+	return usage
 }

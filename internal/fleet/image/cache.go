@@ -89,10 +89,8 @@ func (c cache) get(ctx context.Context, key string, maxAge time.Duration, build 
 
 // lock only saves work: two writers at once would both be right.
 func (c cache) lock(ctx context.Context, key string) (unlock func(), err error) {
-	for _, folder := range []string{blobsFolder, recordsFolder, scratchFolder} {
-		if err := os.MkdirAll(filepath.Join(string(c), folder), 0o700); err != nil {
-			return nil, err
-		}
+	if err := c.makeFolders(); err != nil {
+		return nil, err
 	}
 	lock := flock.New(c.keyed(scratchFolder, key))
 	locked, err := lock.TryLock()
@@ -101,6 +99,13 @@ func (c cache) lock(ctx context.Context, key string) (unlock func(), err error) 
 		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
 	return func() { _ = lock.Close() }, err
+}
+
+func (c cache) makeFolders() (err error) {
+	for _, folder := range []string{blobsFolder, recordsFolder, scratchFolder} {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(string(c), folder), 0o700))
+	}
+	return err
 }
 
 func (c cache) remember(key string, manifest v1.Hash) error {

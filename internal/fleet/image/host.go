@@ -129,6 +129,16 @@ func (s *Store) hostPath() string {
 	return joinPath(folders, standardPath)
 }
 
+// hostPrograms changes when a program on the host's PATH is added, removed or replaced.
+func (s *Store) hostPrograms() (stamps []string) {
+	for _, folder := range filepath.SplitList(s.hostPath()) {
+		if info, err := os.Stat(filepath.Join(s.host, folder)); err == nil {
+			stamps = append(stamps, folder, stamp(info))
+		}
+	}
+	return stamps
+}
+
 // OutsideUsr returns where the server's PATH has tool, if a sandbox on [Host]
 // cannot run it because it lives outside /usr, as nvm's Node does. Otherwise it returns "".
 func (s *Store) OutsideUsr(tool string) string {

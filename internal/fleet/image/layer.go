@@ -9,8 +9,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/hangar/hangar/internal/link"
@@ -23,13 +25,9 @@ const (
 	maxSettingsTotal = 64 << 20
 )
 
-// addLayer stores base with hangar's layer on top, and returns the new manifest's digest.
-func (s *Store) addLayer(ctx context.Context, base *stored) (v1.Hash, error) {
-	image, err := base.image()
-	if err != nil {
-		return v1.Hash{}, err
-	}
-	config, err := image.ConfigFile()
+// addLayer stores stack with hangar's layer on top, and returns the new manifest's digest.
+func (s *Store) addLayer(ctx context.Context, stack Stack) (v1.Hash, error) {
+	config, blobs, err := stack.describe()
 	if err != nil {
 		return v1.Hash{}, err
 	}
@@ -37,7 +35,7 @@ func (s *Store) addLayer(ctx context.Context, base *stored) (v1.Hash, error) {
 	if err != nil {
 		return v1.Hash{}, err
 	}
-	l, err := layerOver(ctx, image)
+	l, err := s.layerOver(ctx, blobs)
 	if err != nil {
 		return v1.Hash{}, err
 	}
@@ -52,7 +50,7 @@ func (s *Store) addLayer(ctx context.Context, base *stored) (v1.Hash, error) {
 	}
 	shell := l.addUser()
 	config.Config.Env = userEnv(config.Config.Env, shell, s.addCertificates(l))
-	return s.cache.putImage(config, base.manifest.Layers, &l.archive)
+	return s.cache.putImage(config, blobs, &l.archive)
 }
 
 // putImage stores the image that is the layers below and then top.
@@ -70,6 +68,11 @@ func (c cache) putImage(config *v1.ConfigFile, below []v1.Descriptor, top *archi
 	config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, layer.Digest)
 	config.History = nil // it would no longer match the layers
 	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Layers: append(slices.Clone(below), layer)}
+	for i, blob := range manifest.Layers {
+		if blob.MediaType == types.DockerLayer { // the same bytes, and strict readers allow no mix
+			manifest.Layers[i].MediaType = types.OCILayer
+		}
+	}
 	if manifest.Config, err = c.putJSON(config); err != nil {
 		return v1.Hash{}, err
 	}
@@ -78,18 +81,19 @@ func (c cache) putImage(config *v1.ConfigFile, below []v1.Descriptor, top *archi
 	return blob.Digest, err
 }
 
-// archive is a tar file in memory. It holds no times, so equal inputs give equal digests.
+// archive is a tar file in memory. It holds no real times, so equal inputs give equal digests.
 type archive struct {
 	buffer bytes.Buffer
 	writer *tar.Writer
-	err    error // the first
+	time   time.Time // of every entry
+	err    error     // the first
 }
 
 func (a *archive) add(header tar.Header, content []byte) {
 	if a.writer == nil {
 		a.writer = tar.NewWriter(&a.buffer)
 	}
-	header.Name, header.Size = strings.TrimPrefix(header.Name, "/"), int64(len(content))
+	header.Name, header.Size, header.ModTime = strings.TrimPrefix(header.Name, "/"), int64(len(content)), a.time
 	if a.err == nil {
 		a.err = a.writer.WriteHeader(&header)
 	}
@@ -112,10 +116,12 @@ type layer struct {
 	settings [][]byte // by rootfs.File.Content; the first is for files that were not kept
 }
 
-func layerOver(ctx context.Context, image v1.Image) (*layer, error) {
-	layers, err := image.Layers()
-	if err != nil {
-		return nil, err
+func (s *Store) layerOver(ctx context.Context, blobs []v1.Descriptor) (_ *layer, err error) {
+	layers := make([]v1.Layer, len(blobs))
+	for i, blob := range blobs {
+		if layers[i], err = partial.CompressedToLayer(storedLayer{s.cache, blob}); err != nil {
+			return nil, err
+		}
 	}
 	l := &layer{settings: [][]byte{nil}}
 	var total int64

@@ -13,11 +13,8 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strings"
 	"sync"
 	"time"
-
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/provider"
@@ -56,6 +53,9 @@ type Image struct {
 	Pinned string
 	// Digest identifies Root.Image, hangar's layer included.
 	Digest string
+	// Identity names the base and the steps' layers, and outlives an upgrade of
+	// the agent. On the host it also changes with the folders of the PATH.
+	Identity string
 }
 
 // Store is safe for concurrent use.
@@ -64,8 +64,10 @@ type Store struct {
 	cache   cache
 	mirrors map[string]string
 	extraCA []byte // PEM
-	roots   func() *x509.CertPool
-	host    string // the root of the machine's file system
+	// authorities stands for extraCA in keys.
+	authorities string
+	roots       func() *x509.CertPool
+	host        string // the root of the machine's file system
 }
 
 // New checks the mirrors and reads the CA bundle. Its errors name the setting at fault.
@@ -81,7 +83,7 @@ func New(options Options) (*Store, error) {
 	if s.extraCA, err = readCertificates(options.ExtraCABundle); err != nil {
 		return nil, fault.Invalid.Errorf("HANGAR_EXTRA_CA_BUNDLE: %w", err).Hint("Name a file of PEM certificates. The default is SSL_CERT_FILE.")
 	}
-	s.roots = sync.OnceValue(s.loadRoots)
+	s.roots, s.authorities = sync.OnceValue(s.loadRoots), digestOf(s.extraCA)
 	return s, nil
 }
 
@@ -89,44 +91,11 @@ func New(options Options) (*Store, error) {
 // reference. An untrusted ref, one that no admin wrote, cannot name a path, gets
 // none of the server's credentials, and is fetched through Options.Dial.
 func (s *Store) Resolve(ctx context.Context, ref string, trusted bool) (Image, error) {
-	agent, err := os.Stat(s.options.Agent)
-	if err != nil {
-		return Image{}, fault.Blocked.Errorf("hangar-agent is missing: %w", err).Hint("Put it beside hangar-server, as `make build` does.")
-	}
-	var base *stored
-	pinned := ref
-	switch path, isFile := strings.CutPrefix(ref, "oci:"); {
-	case ref == Host:
-		base, err = s.fromHost(ctx)
-	case isFile && !trusted:
-		err = fault.Blocked.Errorf("only an admin's environment may name an image by its path: %q", ref).Hint("Name an image in a registry.")
-	case isFile:
-		base, err = s.fromFile(ctx, path)
-	default:
-		base, pinned, err = s.fromRegistry(ctx, ref, trusted)
-	}
+	stack, err := s.Base(ctx, ref, trusted)
 	if err != nil {
 		return Image{}, err
 	}
-	key := fmt.Sprintln("layer", layerVersion, base.digest, stamp(agent), string(s.extraCA))
-	whole, err := s.cache.get(ctx, key, forever, func() (v1.Hash, error) { return s.addLayer(ctx, base) })
-	if err != nil {
-		return Image{}, fmt.Errorf("prepare the image %s: %w", ref, err)
-	}
-	root, err := whole.image()
-	if err != nil {
-		return Image{}, err
-	}
-	config, err := root.ConfigFile()
-	if err != nil {
-		return Image{}, err
-	}
-	return Image{
-		Root:   provider.Root{Image: root, HostUsr: ref == Host},
-		Env:    config.Config.Env,
-		Pinned: pinned,
-		Digest: whole.digest.String(),
-	}, nil
+	return s.Finish(ctx, stack)
 }
 
 // Prune deletes the images that no Resolve has returned for an hour, and gives

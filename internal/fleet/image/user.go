@@ -49,12 +49,8 @@ func withoutUser(table string) []byte {
 
 // userEnv returns the image's variables with those of the sandbox's user, and then more.
 func userEnv(image []string, shell string, more []string) []string {
-	folders := standardPath
-	if own := lookup(image, "PATH"); own != "" {
-		folders = strings.Split(own, ":")
-	}
 	ours := []string{
-		"PATH=" + joinPath(folders, addedPath),
+		"PATH=" + joinPath(pathOf(image), addedPath),
 		"HOME=" + link.Home, "USER=" + link.User, "LOGNAME=" + link.User, "SHELL=" + shell,
 	}
 	if lookup(image, "LANG") == "" {
@@ -66,6 +62,13 @@ func userEnv(image []string, shell string, more []string) []string {
 		return !ok || name == "" || strings.ContainsRune(variable, 0) || lookup(ours, name) != ""
 	})
 	return append(kept, ours...)
+}
+
+func pathOf(env []string) []string {
+	if own := lookup(env, "PATH"); own != "" {
+		return strings.Split(own, ":")
+	}
+	return standardPath
 }
 
 func lookup(env []string, name string) string {

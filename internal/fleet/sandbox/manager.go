@@ -18,6 +18,7 @@ import (
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/fleet/forge"
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/plan"
@@ -43,6 +44,7 @@ type Parts struct {
 	Planner   *plan.Planner
 	Instances *instance.Launcher
 	Images    *image.Store
+	Forge     *forge.Forge
 	Checkouts *checkout.Checkouts
 
 	StepTimeout time.Duration

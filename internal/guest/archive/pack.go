@@ -6,98 +6,93 @@ import (
 	"archive/tar"
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Pack writes what is in dir as a tar stream. It leaves out sockets, pipes and
 // devices, and anything, at any depth, whose own name is in exclude.
 func Pack(stream io.Writer, dir string, exclude []string) error {
-	if _, err := os.Stat(dir + "/"); err != nil {
+	p := newPacker(stream)
+	w := walker{skip: func(name, _ string) bool { return slices.Contains(exclude, name) }, visit: p.add}
+	if err := w.walk(dir); err != nil {
 		return err
 	}
-	output := bufio.NewWriterSize(stream, bufferSize)
-	p := packer{tar: tar.NewWriter(output), linked: map[inode]string{}, buffer: make([]byte, bufferSize)}
-	// The slash follows dir if it is itself a link.
-	err := filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
-		name, _ := filepath.Rel(dir, path)
-		switch {
-		case err != nil || name == ".":
-		case !slices.Contains(exclude, entry.Name()):
-			err = p.add(path, name)
-		case entry.IsDir():
-			return fs.SkipDir
-		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // removed since its folder was read
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := p.tar.Close(); err != nil {
-		return err
-	}
-	return output.Flush()
+	return p.finish()
 }
 
-type inode struct{ device, number uint64 }
+type inode struct {
+	major, minor uint32
+	number       uint64
+}
 
 type packer struct {
+	output *bufio.Writer
 	tar    *tar.Writer
+	owners bool             // whether headers have them
 	linked map[inode]string // the first name of each file that has several
 	buffer []byte
 }
 
-func (p *packer) add(path, name string) error {
-	info, err := os.Lstat(path)
-	if err != nil {
+func newPacker(stream io.Writer) *packer {
+	output := bufio.NewWriterSize(stream, bufferSize)
+	return &packer{output: output, tar: tar.NewWriter(output), linked: map[inode]string{}, buffer: make([]byte, bufferSize)}
+}
+
+func (p *packer) finish() error {
+	if err := p.tar.Close(); err != nil {
 		return err
 	}
-	stat := info.Sys().(*syscall.Stat_t)
-	id := inode{stat.Dev, stat.Ino}
+	return p.output.Flush()
+}
+
+func (p *packer) add(e *entry) error {
 	// PAX keeps the fractions of a second.
-	header := &tar.Header{Name: name, Mode: int64(stat.Mode & 0o7777), ModTime: info.ModTime(), Format: tar.FormatPAX}
-	switch {
-	case info.IsDir():
-		header.Typeflag, header.Name = tar.TypeDir, name+"/"
-	case info.Mode()&fs.ModeSymlink != 0:
-		header.Typeflag = tar.TypeSymlink
-		if header.Linkname, err = os.Readlink(path); err != nil {
+	header := &tar.Header{Name: e.path, Mode: int64(e.Mode & 0o7777), ModTime: time.Unix(e.Mtime.Sec, int64(e.Mtime.Nsec)), Format: tar.FormatPAX}
+	if p.owners {
+		header.Uid, header.Gid = int(e.Uid), int(e.Gid)
+	}
+	switch id := (inode{e.Dev_major, e.Dev_minor, e.Ino}); {
+	case e.kind() == unix.S_IFDIR:
+		header.Typeflag, header.Name = tar.TypeDir, e.path+"/"
+	case e.kind() == unix.S_IFLNK:
+		n, err := unix.Readlinkat(int(e.in), e.name, p.buffer[:unix.PathMax])
+		if err != nil {
 			return err
 		}
-	case !info.Mode().IsRegular():
-		return nil
+		header.Typeflag, header.Linkname = tar.TypeSymlink, string(p.buffer[:n])
 	case p.linked[id] != "":
 		header.Typeflag, header.Linkname = tar.TypeLink, p.linked[id]
 	default:
-		header.Typeflag, header.Size = tar.TypeReg, info.Size()
-		if err = p.addFile(path, header); err == nil && stat.Nlink > 1 {
-			p.linked[id] = name
+		header.Typeflag, header.Size = tar.TypeReg, int64(e.Size)
+		err := p.addFile(e, header)
+		if err == nil && e.Nlink > 1 {
+			p.linked[id] = e.path
 		}
 		return err
 	}
 	return p.tar.WriteHeader(header)
 }
 
-func (p *packer) addFile(path string, header *tar.Header) error {
-	file, err := os.Open(path)
+func (p *packer) addFile(e *entry, header *tar.Header) error {
+	if header.Size == 0 {
+		return p.tar.WriteHeader(header)
+	}
+	// Were it a pipe by now, opening it would wait.
+	file, err := e.in.open(e.name, unix.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.close() }()
 	if err := p.tar.WriteHeader(header); err != nil {
 		return err
 	}
 	n, err := io.CopyBuffer(p.tar, io.LimitReader(file, header.Size), p.buffer)
 	if err == nil && n < header.Size {
-		return fmt.Errorf("%s shrank while it was read", path)
+		return errors.New("it shrank while it was read")
 	}
 	return err
 }

@@ -6,26 +6,34 @@ package archive
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hangar/hangar/internal/link"
 )
 
 const bufferSize = 256 << 10
 
 // Unpack writes a tar stream into dir, which it creates. It keeps modes, times
-// and links, replaces files that are there, and writes nothing outside dir.
+// and links, replaces files that are there, and writes nothing outside dir. It
+// obeys [link.RemoveEntry], and clears the process's umask while it runs.
 func Unpack(stream io.Reader, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
+	defer unix.Umask(unix.Umask(0))
 	u := unpacker{root: dir, folders: map[string]bool{".": true}, buffer: make([]byte, bufferSize)}
+	defer u.leave()
 	input := bufio.NewReaderSize(stream, bufferSize)
 	entries := tar.NewReader(endless{input})
 	for {
@@ -71,11 +79,17 @@ type unpacker struct {
 	folders    map[string]bool // known to be folders, and not links to one
 	unfinished []*tar.Header   // of folders
 	buffer     []byte
+	// The folder of the last file stays open, which spares the next one a look-up.
+	folder     descriptor
+	folderPath string // "" if none is open
 }
 
 func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	if header.Typeflag == tar.TypeXGlobalHeader {
 		return nil
+	}
+	if header.Typeflag == link.RemoveEntry {
+		return u.remove(header.Name)
 	}
 	path, err := u.place(header.Name)
 	if err != nil {
@@ -106,11 +120,12 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	}
 	if err = create(); errors.Is(err, fs.ErrExist) {
 		delete(u.folders, name)
+		u.leave()
 		if err = os.Remove(path); err == nil {
 			err = create()
 		}
 	}
-	if err != nil || header.Typeflag == tar.TypeLink {
+	if err != nil || header.Typeflag != tar.TypeSymlink {
 		return err
 	}
 	return setTime(path, header)
@@ -144,33 +159,72 @@ func (u *unpacker) makeFolder(name string) error {
 }
 
 func (u *unpacker) writeFile(path string, header *tar.Header, content io.Reader) error {
-	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	dir, name := filepath.Split(path)
+	if dir = cmp.Or(dir, "./"); dir != u.folderPath {
+		u.leave()
+		folder, err := here.open(dir, unix.O_PATH|unix.O_DIRECTORY, 0)
+		if err != nil {
+			return err
+		}
+		u.folder, u.folderPath = folder, dir
+	}
+	file, err := u.folder.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode(header)&0o777)
 	if err != nil {
 		return err
 	}
-	if _, err = io.CopyBuffer(descriptor(fd), content, u.buffer); err == nil {
-		err = unix.Fchmod(fd, mode(header))
+	_, err = io.CopyBuffer(file, content, u.buffer)
+	if err == nil && mode(header) > 0o777 { // writing would have cleared these bits
+		err = unix.Fchmod(int(file), mode(header))
 	}
-	return errors.Join(err, unix.Close(fd))
+	return errors.Join(err, file.setTimes(times(header)), file.close())
 }
 
-// descriptor writes to a file without the set-up that an os.File costs.
-type descriptor int
-
-func (d descriptor) Write(p []byte) (written int, err error) {
-	for written < len(p) {
-		n, err := unix.Write(int(d), p[written:])
-		if err != nil {
-			return written, err
-		}
-		written += n
+func (u *unpacker) leave() {
+	if u.folderPath != "" {
+		_ = u.folder.close()
+		u.folderPath = ""
 	}
-	return written, nil
+}
+
+func (u *unpacker) remove(name string) error {
+	if name = filepath.Clean(name); !filepath.IsLocal(name) || name == "." {
+		return errors.New("it is not in the folder")
+	}
+	// What lies behind a link or a file is not there.
+	path, mode := u.root, fs.ModeDir
+	for part := range strings.SplitSeq(name, "/") {
+		if !mode.IsDir() {
+			return nil
+		}
+		path = filepath.Join(path, part)
+		info, err := os.Lstat(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		mode = info.Mode()
+	}
+	u.leave()
+	if mode.IsDir() {
+		maps.DeleteFunc(u.folders, func(folder string, _ bool) bool { return strings.HasPrefix(folder+"/", name+"/") })
+	}
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
+	for dir := filepath.Dir(name); dir != "." && unix.Rmdir(filepath.Join(u.root, dir)) == nil; dir = filepath.Dir(dir) {
+		delete(u.folders, dir)
+	}
+	return nil
 }
 
 func mode(header *tar.Header) uint32 { return uint32(header.Mode) & 0o7777 }
 
-func setTime(path string, header *tar.Header) error {
+func times(header *tar.Header) *[2]unix.Timespec {
 	at := unix.Timespec{Sec: header.ModTime.Unix(), Nsec: int64(header.ModTime.Nanosecond())}
-	return unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW)
+	return &[2]unix.Timespec{at, at}
+}
+
+func setTime(path string, header *tar.Header) error {
+	return unix.UtimesNanoAt(unix.AT_FDCWD, path, times(header)[:], unix.AT_SYMLINK_NOFOLLOW)
 }

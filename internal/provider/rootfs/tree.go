@@ -15,7 +15,8 @@ import (
 
 // Limits on an image, which may come from anyone.
 const (
-	maxFiles = 4_000_000
+	// MaxFiles counts every entry of every layer.
+	MaxFiles = 4_000_000
 	maxBytes = 128 << 30
 	maxName  = 255
 	maxPath  = 4095
@@ -58,6 +59,8 @@ type Tree struct {
 	layer int
 	files int
 	bytes int64
+	// packed is the layers' size as stored, or 0 if that is not known.
+	packed int64
 }
 
 // NewTree returns an empty tree whose contents go to keep.
@@ -150,6 +153,9 @@ func (t *Tree) fileFor(header *tar.Header, content io.Reader, old *File) (file *
 			return nil, fmt.Errorf("the image holds more than %d GiB", maxBytes>>30)
 		}
 		t.bytes += header.Size
+		if err := t.checkRatio(); err != nil {
+			return nil, err
+		}
 		file = &File{Type: tar.TypeReg, Size: header.Size}
 		file.Content, err = t.keep(header, content)
 	default:
@@ -169,11 +175,18 @@ func (t *Tree) link(parent *File, name string, file *File) error {
 	if len(name) > maxName {
 		return fmt.Errorf("a name is longer than %d bytes", maxName)
 	}
-	if t.files++; t.files > maxFiles {
-		return fmt.Errorf("the image has more than %d files", maxFiles)
+	if t.files++; t.files > MaxFiles {
+		return fmt.Errorf("the image has more than %d files", MaxFiles)
 	}
 	parent.entries[name] = entry{file, t.layer}
-	return nil
+	return t.checkRatio()
+}
+
+func (t *Tree) checkRatio() error {
+	if t.packed == 0 {
+		return nil
+	}
+	return CheckRatio(t.bytes+EntryCost*int64(t.files), t.packed)
 }
 
 // hide removes what lower layers put at or under name.

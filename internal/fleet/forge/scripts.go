@@ -1,0 +1,123 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/image"
+	"github.com/hangar/hangar/internal/fleet/instance"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
+	"github.com/hangar/hangar/internal/progress"
+	"github.com/hangar/hangar/internal/spec"
+)
+
+const failureLines = 20
+
+// markFile lies beside the agent, where no step tidies up.
+var markFile = path.Dir(link.AgentPath) + "/.mark"
+
+// transient is what belongs to the sandbox that builds, and not in the image.
+var transient = []string{
+	link.AgentPath, markFile, link.Home + "/.hangar", "/tmp", "/var/lib/apt/lists",
+	"/etc/hostname", "/etc/hosts", "/etc/resolv.conf",
+}
+
+// tidy leaves a step no more than it would find if those before it were cached.
+const tidy = `rm -rf /tmp/* /tmp/.[!.]* /var/lib/apt/lists/*`
+
+var errTimeUp = errors.New("time is up")
+
+// runScripts runs step first and the scripts that follow it, in one sandbox.
+func (j *job) runScripts(stack image.Stack, first int) error {
+	f, steps := j.forge, j.order.Recipe.Steps
+	progress.Report(j.ctx, progress.Update{Detail: "waiting for other images to be built"})
+	select {
+	case f.slots <- struct{}{}:
+		defer func() { <-f.slots }()
+	case <-j.ctx.Done():
+		return context.Cause(j.ctx)
+	}
+	progress.Report(j.ctx, progress.Update{Detail: "starting a sandbox for " + steps[first].Name})
+	ctx, cancel := context.WithTimeoutCause(j.ctx, f.Timeout, errTimeUp)
+	defer cancel()
+	start, err := f.Images.Finish(ctx, stack)
+	if err != nil {
+		return err
+	}
+	egress, err := withDefaultPresets(j.order.Egress)
+	if err != nil {
+		return err
+	}
+	order := instance.Order{Provider: j.order.Provider, RuntimeClass: j.order.RuntimeClass, Root: start.Root, Resources: j.order.Resources, AsRoot: true}
+	return f.Instances.Borrow(ctx, order, egress, link.Config{Env: start.Env, Dir: "/"}, func(conn *link.Conn) error {
+		for i := first; ; i++ {
+			stack = stack.WithEnv(steps[i].Path, steps[i].Env)
+			if err := j.runScript(ctx, conn, i, stack.Env(start)); err != nil {
+				return j.explain(ctx, i, err)
+			}
+			stack = stack.With(j.current.Load().layer)
+			if i+1 == len(steps) || steps[i+1].Script == "" || !j.advance(keyOf(stack, steps[i+1], j.order.Egress, nil)) {
+				return nil
+			}
+		}
+	})
+}
+
+func (j *job) runScript(ctx context.Context, conn *link.Conn, i int, env []string) (err error) {
+	r, step := j.current.Load(), j.order.Recipe.Steps[i]
+	fmt.Fprintln(r.journal, j.order.heading(i))
+	run := func(command link.Command, stdout io.Writer) error {
+		exit, err := conn.Run(ctx, command, nil, stdout, r.journal)
+		if r.journal.flush(); err == nil && exit.Code != 0 {
+			err = fmt.Errorf("exited with status %d", exit.Code)
+		}
+		return err
+	}
+	mark := link.Args{link.AgentPath, "tar", "--mark", markFile}
+	for _, name := range transient {
+		mark = append(mark, "--skip", name)
+	}
+	script := link.Command{Script: step.Script, Root: step.Root, Dir: link.Home, Env: slices.Concat(env, step.Vars)}
+	if step.Root {
+		script.Dir = "/"
+	}
+	for _, command := range []link.Command{{Script: tidy, Root: true}, {Args: mark, Root: true}, script} {
+		if err := run(command, r.journal); err != nil {
+			return err
+		}
+	}
+	progress.Report(ctx, progress.Update{Detail: "keeping what " + step.Name + " wrote"})
+	r.layer, err = j.forge.Images.PutLayer(r.key, func(w io.Writer) error {
+		return run(link.Command{Args: link.Args{link.AgentPath, "tar", "--since", markFile}, Root: true}, w)
+	})
+	return err
+}
+
+// explain names the step that failed, with its last lines.
+func (j *job) explain(ctx context.Context, i int, err error) error {
+	name, output := j.order.Recipe.Steps[i].Name, j.current.Load().journal.last(failureLines)
+	if errors.Is(context.Cause(ctx), errTimeUp) {
+		err = fault.Failed.Errorf("did not finish in %v", j.forge.Timeout).Hint("Make it quicker, or raise HANGAR_ENV_BUILD_TIMEOUT_MINUTES.")
+	}
+	failure := fault.Failed.Errorf("the image's step %s failed: %w\n%s", name, err, output)
+	if fault.HintOf(err) == "" {
+		return failure.Hint("Mend the step and try again. Those before it will not run again.")
+	}
+	return failure
+}
+
+// withDefaultPresets lets steps fetch packages even for an environment whose sandboxes reach nothing.
+func withDefaultPresets(policy netpolicy.Policy) (netpolicy.Policy, error) {
+	presets, err := netpolicy.NewPolicy(spec.Egress{}, netpolicy.Preset)
+	if policy.Mode != spec.Allowlist && policy.Mode != spec.Open {
+		return presets, err
+	}
+	policy.Rules = slices.Concat(presets.Rules, policy.Rules)
+	return policy, err
+}
