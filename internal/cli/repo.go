@@ -116,7 +116,7 @@ func (a *app) repoUnset() *cobra.Command {
 // callsOnRepo makes the RunE of a command that starts with REPO and ends by showing its policy.
 func (a *app) callsOnRepo(run func(ctx context.Context, c *client.Client, repo string, args []string) (*client.RepoPolicy, error)) func(*cobra.Command, []string) error {
 	return a.calls(func(ctx context.Context, c *client.Client, args []string) error {
-		repo, err := repoName(ctx, optional(args, "."))
+		repo, err := policyName(ctx, c, optional(args, "."))
 		if err != nil {
 			return err
 		}
@@ -126,6 +126,18 @@ func (a *app) callsOnRepo(run func(ctx context.Context, c *client.Client, repo s
 		}
 		return a.print(policy, func(w io.Writer) { writePolicy(w, *policy) })
 	})
+}
+
+// policyName is repoName, except that a path as `repo list` shows it stays itself.
+// Its folder may since have ceased to be a repo, or become part of another.
+func policyName(ctx context.Context, c *client.Client, typed string) (string, error) {
+	if filepath.IsAbs(typed) {
+		policies, err := c.RepoPolicies(ctx)
+		if err != nil || slices.ContainsFunc(policies, func(p client.RepoPolicy) bool { return p.Repo == typed }) {
+			return typed, err
+		}
+	}
+	return repoName(ctx, typed)
 }
 
 func (a *app) repoList() *cobra.Command {

@@ -3,7 +3,6 @@ package vault
 import (
 	"bytes"
 	"context"
-	"regexp"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -12,11 +11,9 @@ import (
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/ident"
+	"github.com/hangar/hangar/internal/spec"
 	"github.com/hangar/hangar/internal/store"
 )
-
-// namePattern is that of a name in a spec.
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}$`)
 
 // Add stores a value as the caller's own or, for an admin who asks, the team's.
 // Unless it is an auth file, a byte order mark and one line ending are dropped.
@@ -91,7 +88,7 @@ func accept(request client.AddCredential, value []byte) ([]byte, error) {
 	switch {
 	case !slices.Contains(client.CredentialKinds(), request.Kind):
 		return nil, fault.Invalid.Errorf("that is not a kind of credential").Hint("Use one of %v.", client.CredentialKinds())
-	case request.Harness != "" && !namePattern.MatchString(request.Harness):
+	case request.Harness != "" && spec.CheckName(request.Harness) != nil:
 		return nil, fault.Invalid.Errorf("that is not a harness's name").Hint("Write it as in claude-code.")
 	case len(value) == 0:
 		return nil, fault.Invalid.Errorf("the value is empty").Hint("Check the command or file that it came from.")
@@ -103,8 +100,9 @@ func accept(request client.AddCredential, value []byte) ([]byte, error) {
 	return value, nil
 }
 
+// checkName leaves the name out of its error, unlike spec's.
 func checkName(name string) error {
-	if !namePattern.MatchString(name) {
+	if spec.CheckName(name) != nil {
 		return fault.Invalid.Errorf("that is not a credential's name").Hint("Use up to 63 letters, digits, dots, - and _, as in npm-token.")
 	}
 	return nil

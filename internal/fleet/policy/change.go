@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,9 +15,6 @@ import (
 
 // maxEntries bounds each list and map of a policy.
 const maxEntries = 256
-
-// secretID is an entry of build_secrets in a repo's file.
-var secretID = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}$`)
 
 // Set changes the fields that change has, adding to lists and maps. If any part
 // is refused, nothing changes. It is for admins.
@@ -125,7 +121,7 @@ func (p *Policy) set(change client.SetRepoPolicy) error {
 		p.EgressAllow = append(p.EgressAllow, rule.String())
 	}
 	for id, credential := range change.BuildSecrets {
-		if !secretID.MatchString(id) {
+		if spec.CheckName(id) != nil {
 			return fault.Invalid.Errorf("%.64q is not a build secret's id", id).Hint("Write it as build_secrets in the repo's file does, such as NPM_TOKEN.")
 		}
 		if p.BuildSecrets == nil {
