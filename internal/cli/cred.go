@@ -130,7 +130,9 @@ func (a *app) credRemove() *cobra.Command {
 			for _, warning := range result.Warnings {
 				a.say("hangar: warning: %s", warning)
 			}
-			return a.print(result, func(w io.Writer) { fmt.Fprintf(w, "Removed %s.\n", cmp.Or(strings.Join(result.Removed, ", "), "nothing")) })
+			return a.print(result, func(w io.Writer) {
+				fmt.Fprintf(w, "Removed %s.\n", cmp.Or(strings.Join(result.Removed, ", "), "nothing"))
+			})
 		}),
 	})
 	command.Flags().BoolVar(&team, "team", false, "the team's, even if you have one of that name")
