@@ -30,7 +30,7 @@ type Sandbox struct {
 	Dir         string    `json:"dir" doc:"Where commands start"`
 	Attempt     string    `json:"attempt" doc:"Changes each time the sandbox is started afresh"`
 	StartedFrom string    `json:"started_from" enum:"pool,snapshot,build,image"`
-	EnvBuild    *EnvBuild `json:"env_build" doc:"Null when it started from no build"`
+	EnvBuild    *EnvBuild `json:"env_build" doc:"Null when there is nothing to build"`
 	Ports       []Port    `json:"ports"`
 	Verify      string    `json:"verify,omitempty" doc:"The check that proves a change"`
 	CreatedAt   time.Time `json:"created_at"`
@@ -42,11 +42,11 @@ type Sandbox struct {
 
 // EnvBuild is the build that a sandbox started from.
 type EnvBuild struct {
-	ID       string `json:"id"`
+	ID       string `json:"id" doc:"Empty when it started from the image"`
 	Version  int    `json:"version"`
-	Fallback bool   `json:"fallback"`
-	Stale    bool   `json:"stale"`
-	Reason   string `json:"reason"`
+	Fallback bool   `json:"fallback" doc:"The build that it wanted has failed, or there is none to use"`
+	Stale    bool   `json:"stale" doc:"The build is of another key, so install ran again on top of it"`
+	Reason   string `json:"reason" doc:"Why install ran in the sandbox; empty if it did not"`
 }
 
 // Port is a declared port.

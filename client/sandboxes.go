@@ -21,6 +21,7 @@ type CreateSandbox struct {
 	Author          Author    `json:"author,omitzero" required:"false" doc:"Who commits in the sandbox"`
 	TTLSeconds      int64     `json:"ttl_seconds,omitempty" doc:"How long it may stay idle; 240 minutes by default" minimum:"0" maximum:"31622400"`
 	Wait            bool      `json:"wait,omitempty" doc:"Answer once set-up has ended"`
+	WaitForBuild    bool      `json:"wait_for_build,omitempty" doc:"If the repo has no build of its key, wait for one rather than run install in the sandbox"`
 }
 
 // SpecFile is the text of a file that the caller read.

@@ -17,12 +17,14 @@ import (
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/api"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/catalog"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/doctor"
 	"github.com/hangar/hangar/internal/fleet/forge"
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
+	"github.com/hangar/hangar/internal/fleet/intake"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/fleet/reaper"
@@ -32,7 +34,6 @@ import (
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/provider/local"
-	"github.com/hangar/hangar/internal/spec"
 )
 
 // holder names this server in leases. The data folder's lock already makes it
@@ -67,35 +68,49 @@ func (s *Server) assemble(ctx context.Context) error {
 		return err
 	}
 	parts.Forge = forge.New(forge.Options{
-		Images: parts.Images, Instances: instances, Checkouts: parts.Checkouts, Timeout: s.settings.StepTimeout, Concurrency: 2,
+		Images: parts.Images, Instances: instances, Checkouts: parts.Checkouts, Timeout: s.settings.StepTimeout, Concurrency: s.settings.BuildsAtOnce,
 	})
 	environments := &catalog.Catalog{Store: s.store, People: parts.People, Dirs: s.settings.EnvDirs}
-	instances.Gate, parts.Planner = gate, s.planner(instances.Providers)
+	instances.Gate = gate
 
 	vault := s.openVault(ctx, parts.People)
-	policies := &policy.Policies{Store: s.store, People: parts.People, Vault: vault, CheckEnvironment: func(_ context.Context, name string) error {
-		_, err := parts.Planner.Environments().Lookup(name)
+	planner := s.planner(environments, instances.Providers)
+	planner.MayUse, environments.Check = vault.MayUse, planner.CheckAuthors
+	policies := &policy.Policies{Store: s.store, People: parts.People, Vault: vault, CheckEnvironment: func(ctx context.Context, name string) error {
+		_, err := environments.Resolve(ctx, name)
 		return err
 	}}
 
 	undo := map[ledger.Kind]ledger.Undo{
-		sandbox.CheckoutEffect: func(_ context.Context, id string) error { return parts.Checkouts.Forget(id) },
+		intake.CheckoutEffect: func(_ context.Context, id string) error { return parts.Checkouts.Forget(id) },
 	}
 	for name, p := range instances.Providers {
 		undo[instance.Effect(name)] = p.Destroy
 	}
 	parts.Ledger = ledger.New(s.store, installation, undo)
 	instances.Ledger = parts.Ledger
+	parts.Intake = &intake.Intake{
+		Ledger: parts.Ledger, People: parts.People, Planner: planner, Policies: policies, Checkouts: parts.Checkouts, IgnoreRepoFiles: !s.settings.Builds,
+	}
+	s.builds, err = build.Open(ctx, build.Parts{
+		Log: s.log, Store: s.store, Ledger: parts.Ledger, People: parts.People, Intake: parts.Intake,
+		Checkouts: parts.Checkouts, Forge: parts.Forge, Instances: instances, Reveal: vault.Reveal,
+		Dir: s.dir.Join("builds"), Enabled: s.settings.Builds, Keep: s.settings.BuildsKeep, Concurrency: s.settings.BuildsAtOnce, Timeout: s.settings.StepTimeout,
+	})
+	if err != nil {
+		return err
+	}
+	parts.Builds = s.builds
 	if s.sandboxes, err = sandbox.Open(ctx, parts); err != nil {
 		return err
 	}
 	s.reaper = &reaper.Reaper{Log: s.log, Store: s.store, Sandboxes: s.sandboxes, Holder: holder, SaveEvery: s.settings.SaveInterval}
 	s.handler = api.New(api.Parts{
 		Log: s.log, People: parts.People, Ledger: parts.Ledger, Sandboxes: s.sandboxes, Checkouts: parts.Checkouts,
-		Doctor: &doctor.Doctor{Planner: parts.Planner, Providers: instances.Providers, Agent: agent},
+		Doctor: &doctor.Doctor{Planner: planner, Providers: instances.Providers, Agent: agent},
 		Vault:  vault, Policies: policies,
-		Catalog: environments,
-		Server:  s.describe(), CollectGarbage: s.collectGarbage, Shutdown: s.requestStop,
+		Catalog: environments, Builds: s.builds,
+		Server: s.describe(), CollectGarbage: s.collectGarbage, Shutdown: s.requestStop,
 	})
 	return nil
 }
@@ -132,25 +147,16 @@ func (s *Server) providers(installation string) (map[string]provider.Provider, e
 	return all, err
 }
 
-func (s *Server) planner(providers map[string]provider.Provider) *plan.Planner {
-	planner := &plan.Planner{DefaultEnvironment: "bare", DefaultProvider: s.settings.Provider, Providers: map[string]provider.Capabilities{}}
+func (s *Server) planner(environments *catalog.Catalog, providers map[string]provider.Provider) *plan.Planner {
+	planner := &plan.Planner{
+		Catalog: environments, DefaultEnvironment: "bare", DefaultProvider: s.settings.Provider, Providers: map[string]provider.Capabilities{},
+		Members: plan.MemberLimits{Host: s.settings.MemberHost, CPUs: float64(s.settings.MemberCPUs), MemoryGB: float64(s.settings.MemberMemoryGB)},
+	}
 	if s.settings.OnDemand {
 		planner.DefaultEnvironment = "host"
 	}
 	for name, p := range providers {
 		planner.Providers[name] = p.Capabilities()
-	}
-	var folders []spec.Folder
-	for _, dir := range s.settings.EnvDirs {
-		folders = append(folders, spec.Folder{Path: dir, FS: os.DirFS(dir)})
-	}
-	// Read at each use, so that an edited spec needs no restart.
-	planner.Environments = func() *spec.Catalog {
-		catalog, err := spec.LoadCatalog(folders...)
-		if err != nil {
-			s.log.Error("a folder of HANGAR_ENV_DIRS was left out", "error", err)
-		}
-		return catalog
 	}
 	return planner
 }

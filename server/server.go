@@ -16,6 +16,7 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/datadir"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/reaper"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/store"
@@ -40,6 +41,7 @@ type Server struct {
 	store     *store.Store
 	tcp, unix net.Listener
 	sandboxes *sandbox.Manager
+	builds    *build.Builder
 	reaper    *reaper.Reaper
 	handler   http.Handler
 
@@ -95,6 +97,9 @@ func (s *Server) close() {
 	}
 	if s.sandboxes != nil {
 		s.sandboxes.Close()
+	}
+	if s.builds != nil {
+		s.builds.Close()
 	}
 	if s.store != nil {
 		if err := s.store.Close(); err != nil {

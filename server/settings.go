@@ -33,6 +33,12 @@ type Settings struct {
 	Runsc           string
 	StepTimeout     time.Duration
 	SaveInterval    time.Duration
+	Builds          bool
+	BuildsKeep      int
+	BuildsAtOnce    int
+	MemberHost      bool
+	MemberCPUs      int
+	MemberMemoryGB  int
 	LogLevel        slog.Level
 
 	// VaultKey is a secret: keep Settings out of logs.
@@ -59,6 +65,12 @@ var settings = []setting{
 	{"HANGAR_EXTRA_CA_BUNDLE", func(s *Settings, v string) (err error) { s.ExtraCABundle, err = existing(v); return err }},
 	{"HANGAR_RUNSC", func(s *Settings, v string) (err error) { s.Runsc, err = program(v); return err }},
 	{"HANGAR_ENV_BUILD_TIMEOUT_MINUTES", func(s *Settings, v string) (err error) { s.StepTimeout, err = minutes(v); return err }},
+	{"HANGAR_ENV_BUILDS", func(s *Settings, v string) (err error) { s.Builds, err = truth(v); return err }},
+	{"HANGAR_ENV_BUILDS_KEEP", func(s *Settings, v string) (err error) { s.BuildsKeep, err = count(v); return err }},
+	{"HANGAR_ENV_BUILDS_CONCURRENCY", func(s *Settings, v string) (err error) { s.BuildsAtOnce, err = count(v); return err }},
+	{"HANGAR_MEMBER_HOST", func(s *Settings, v string) (err error) { s.MemberHost, err = truth(v); return err }},
+	{"HANGAR_MEMBER_MAX_CPUS", func(s *Settings, v string) (err error) { s.MemberCPUs, err = count(v); return err }},
+	{"HANGAR_MEMBER_MAX_MEMORY_GB", func(s *Settings, v string) (err error) { s.MemberMemoryGB, err = count(v); return err }},
 	{"HANGAR_SAVE_INTERVAL_MINUTES", func(s *Settings, v string) (err error) { s.SaveInterval, err = minutes(v); return err }},
 	{"HANGAR_VAULT_KEY", func(s *Settings, v string) error { s.VaultKey = v; return vault.CheckKeys(v) }},
 	{"HANGAR_LOG_LEVEL", func(s *Settings, v string) error { return s.LogLevel.UnmarshalText([]byte(v)) }},
@@ -82,6 +94,7 @@ func LoadSettings(environ []string, onDemand bool) (Settings, error) {
 	s := Settings{
 		OnDemand: onDemand, Listen: "127.0.0.1:8787", Provider: "local", ExtraCABundle: values["SSL_CERT_FILE"],
 		StepTimeout: 30 * time.Minute, SaveInterval: 2 * time.Minute,
+		Builds: true, BuildsKeep: 5, BuildsAtOnce: 2, MemberCPUs: 8, MemberMemoryGB: 16,
 		ProgramDir: filepath.Dir(self), digests: datadir.SettingDigests(environ),
 	}
 	if onDemand {
@@ -112,6 +125,22 @@ func address(value string) (string, error) {
 		return "", fmt.Errorf("%q is not an address such as 127.0.0.1:8787", value)
 	}
 	return value, nil
+}
+
+func truth(value string) (bool, error) {
+	on, err := strconv.ParseBool(strings.TrimSpace(value))
+	if err != nil {
+		return false, fmt.Errorf("%q is neither true nor false", value)
+	}
+	return on, nil
+}
+
+func count(value string) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(value))
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%q is not a whole number above 0", value)
+	}
+	return n, nil
 }
 
 func minutes(value string) (time.Duration, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/access/vault"
+	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/catalog"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/doctor"
@@ -32,6 +33,7 @@ type Parts struct {
 	Sandboxes *sandbox.Manager
 	Checkouts *checkout.Checkouts
 	Catalog   *catalog.Catalog
+	Builds    *build.Builder
 	Doctor    *doctor.Doctor
 	Vault     *vault.Vault
 	Policies  *policy.Policies
@@ -67,6 +69,7 @@ func New(parts Parts) http.Handler {
 	a.execRoutes()
 	a.egressRoutes()
 	a.repoRoutes()
+	a.buildRoutes()
 	a.environmentRoutes()
 	a.credentialRoutes()
 	a.policyRoutes()

@@ -26,7 +26,7 @@ func (a *api) serverRoutes() {
 	}
 	handle(a, route{pattern: "GET /api/doctor", id: "doctor", summary: "Say whether sandboxes can start"},
 		func(ctx context.Context, caller access.Person, in *examination) (*body[client.Diagnosis], error) {
-			return reply(a.Doctor.Examine(ctx, plan.Request{Admin: caller.IsAdmin(), Environment: in.Environment}), nil)
+			return reply(a.Doctor.Examine(ctx, plan.Request{Caller: caller, Environment: in.Environment}), nil)
 		})
 
 	handle(a, route{pattern: "POST /api/gc", id: "collect-garbage", summary: "Delete caches that no sandbox uses", adminOnly: true},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,23 +46,25 @@ func writeOutcome(w io.Writer, s *client.Sandbox, took time.Duration) {
 	next("rm", "remove it")
 }
 
-func writeSandbox(w io.Writer, s *client.Sandbox) {
-	field := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(w, "%s\t%s\n", name, plain.Line(value))
+// writeFields takes names and values in turn, and leaves out what has no value.
+func writeFields(w io.Writer, pairs ...string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			fmt.Fprintf(w, "%s\t%s\n", pair[0], plain.Line(pair[1]))
 		}
 	}
-	field("Name", s.Name)
-	field("ID", s.ID)
-	field("State", condition(s))
-	field("Owner", s.Owner)
-	field("Environment", s.Environment+" on "+s.Provider)
-	field("Repo", s.Repo)
-	field("Branch", s.Branch)
-	field("Commit", s.Commit)
-	field("Folder", s.Dir)
-	field("Created", humanize.Time(s.CreatedAt))
-	field("Expires", humanize.Time(s.ExpiresAt)+", unless it is used")
+}
+
+func writeSandbox(w io.Writer, s *client.Sandbox) {
+	from := "its " + s.StartedFrom
+	if s.EnvBuild != nil && s.EnvBuild.ID != "" {
+		from = fmt.Sprintf("build %d (%s)", s.EnvBuild.Version, s.EnvBuild.ID)
+	}
+	writeFields(w,
+		"Name", s.Name, "ID", s.ID, "State", condition(s), "Owner", s.Owner,
+		"Environment", s.Environment+" on "+s.Provider, "Started from", from,
+		"Repo", s.Repo, "Branch", s.Branch, "Commit", s.Commit, "Folder", s.Dir,
+		"Created", humanize.Time(s.CreatedAt), "Expires", humanize.Time(s.ExpiresAt)+", unless it is used")
 
 	fmt.Fprintln(w, "\nSet-up:")
 	for _, step := range s.Steps {
@@ -115,6 +118,9 @@ func writeWarnings(w io.Writer, warnings []string) {
 }
 
 func writeInfo(w io.Writer, s *client.Sandbox) {
+	if s.EnvBuild != nil && s.EnvBuild.Reason != "" {
+		fmt.Fprintf(w, "\nNote: %s.\n", s.EnvBuild.Reason)
+	}
 	writeWarnings(w, s.Info.Warnings)
 	for _, failure := range s.Info.SetupFailures {
 		fmt.Fprintf(w, "\nFailed at %s: %s\n", failure.Step, failure.Message)

@@ -22,7 +22,7 @@ type order struct {
 	repo, environment, name, branch, provider string
 	allow, copies                             []string
 	ttl                                       duration
-	wait                                      bool
+	wait, waitForBuild                        bool
 }
 
 func (o *order) addFlags(command *cobra.Command) {
@@ -36,13 +36,14 @@ func (o *order) addFlags(command *cobra.Command) {
 }
 
 func (a *app) up() *cobra.Command {
-	o := order{wait: true}
+	o := order{wait: true, waitForBuild: true}
 	command := a.reports(&cobra.Command{
 		Use:   "up [PATH|URL]",
 		Short: "Make a sandbox in which a repo is installed and running",
 		Long: `Make a sandbox in which a repo is installed and running, as its
 .hangar/environment.yaml says. A local repo comes with its history and its
-uncommitted changes, and is never changed.
+uncommitted changes, and is never changed. Its install runs once, in a build
+that later sandboxes start from.
 
 It exits 0 only when the sandbox is ready. If a step fails it exits 1 and leaves
 the sandbox to inspect.`,
@@ -65,7 +66,7 @@ func (a *app) create() *cobra.Command {
 	command := a.reports(&cobra.Command{
 		Use:   "create ENV",
 		Short: "Make a sandbox of an environment, with or without a repo",
-		Long:  "Make a sandbox of an environment, given by name or as a file.\nWithout --wait it returns while the sandbox is still starting.",
+		Long:  "Make a sandbox of an environment, given by name or as a file.\nWithout --wait it returns while the sandbox is still starting. It never waits\nfor a build: with none at hand, install runs in the sandbox.",
 		Example: `  hangar sb create host --wait
   hangar sb create ./debian.yaml --repo . --ttl 30m --json`,
 		Args: takes(1, 1),
@@ -141,7 +142,7 @@ func (a *app) place(ctx context.Context, c *client.Client, o order) error {
 // request reads all that the order names, but for the repo itself.
 func (o order) request(ctx context.Context) (request client.CreateSandbox, err error) {
 	request = client.CreateSandbox{
-		Name: o.name, Branch: o.branch, Provider: o.provider, Allow: o.allow, TTLSeconds: o.ttl.wholeSeconds(),
+		Name: o.name, Branch: o.branch, Provider: o.provider, Allow: o.allow, TTLSeconds: o.ttl.wholeSeconds(), WaitForBuild: o.waitForBuild,
 	}
 	if !isSpecFile(o.environment) {
 		request.Environment = o.environment

@@ -34,8 +34,11 @@ func (s *Store) PutSandbox(ctx context.Context, b Sandbox) error {
 		b.ID, b.Name, b.OwnerID, b.State, b.CreatedAt.UnixMilli(), b.ExpiresAt.UnixMilli(), b.Document)
 }
 
-// DeleteSandbox forgets a sandbox for good.
+// DeleteSandbox forgets a sandbox, and its recipe, for good.
 func (s *Store) DeleteSandbox(ctx context.Context, id string) error {
+	if err := s.exec(ctx, `DELETE FROM sandbox_recipes WHERE sandbox_id = $1`, id); err != nil {
+		return err
+	}
 	return s.exec(ctx, `DELETE FROM sandboxes WHERE id = $1`, id)
 }
 

@@ -34,7 +34,7 @@ func (d *Doctor) Examine(ctx context.Context, request plan.Request) client.Diagn
 	if _, err := exec.LookPath(d.Agent); err != nil {
 		block("hangar-agent is missing from "+d.Agent, "Install all four programs in one folder, as `make build` does.")
 	}
-	planned, err := d.Planner.Make(request, nil)
+	planned, err := d.Planner.Make(ctx, request, plan.Repo{})
 	if err != nil {
 		block(err.Error(), fault.HintOf(err))
 		planned.Provider = d.Planner.DefaultProvider
@@ -49,9 +49,13 @@ func (d *Doctor) Examine(ctx context.Context, request plan.Request) client.Diagn
 			warn(finding.Message, finding.Remedy)
 		}
 	}
-	for _, entry := range d.Planner.Environments().Entries() {
-		if entry.Err != nil {
-			warn(entry.Err.Error(), "The environment "+entry.Name+" can't be used until that is corrected.")
+	environments, err := d.Planner.Catalog.List(ctx)
+	if err != nil {
+		warn(err.Error(), fault.HintOf(err))
+	}
+	for _, environment := range environments {
+		if environment.Error != "" {
+			warn(environment.Error, "The environment "+environment.Name+" can't be used until that is corrected.")
 		}
 	}
 	found.Ready = len(found.Blockers) == 0

@@ -1,30 +1,129 @@
 package plan
 
+// This file is the one place that decides what a caller, a member's spec and a
+// repo's file may have. The catalog has already refused the fields that only an
+// admin may write, and the parser those that no repo may.
+
 import (
-	"strings"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/catalog"
+	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/spec"
 )
 
-// authorize is the one place that decides what a caller may have. A repo's file
-// needs no check: its parser refuses every field that grants something.
-func authorize(request Request, environment *spec.Environment) error {
+// MemberLimits bound what people who are not admins get.
+type MemberLimits struct {
+	Host bool // they may use the base host
+	// The most that a member's spec may ask for.
+	CPUs, MemoryGB float64
+}
+
+const maxMemberPids = 32768
+
+func (p *Planner) authorize(ctx context.Context, request Request, repo Repo, environment *catalog.Resolved) error {
+	if err := p.CheckAuthors(ctx, environment); err != nil {
+		return err
+	}
+	hint := "Use one of the server's environments as it is, or ask an admin for another."
 	var asked string
-	switch {
-	case request.Admin:
+	switch chosenByAdmin := request.EnvironmentFile == nil && repo.Policy.Environment == environment.Name; {
+	case request.Caller.IsAdmin():
 		return nil
-	case request.EnvironmentFile != nil && len(environment.AdminFields()) > 0:
-		asked = "set " + strings.Join(environment.AdminFields(), ", ") + " in an environment"
 	case len(request.Allow) > 0:
 		asked = "add egress rules"
 	case request.Provider != "":
 		asked = "choose the provider"
-	case environment.Root() == spec.HostBase:
-		asked = "use the server's own programs as a base"
+	case environment.Root() == spec.HostBase && !p.Members.Host && !chosenByAdmin:
+		asked, hint = "use the server's own programs as a base", "Choose another --env, or ask an admin to set HANGAR_MEMBER_HOST=true."
 	default:
 		return nil
 	}
-	return fault.Blocked.Errorf("only an admin may %s", asked).
-		Hint("Use one of the server's environments as it is, or ask an admin for another.")
+	return fault.Blocked.Errorf("only an admin may %s", asked).Hint("%s", hint)
+}
+
+// CheckAuthors refuses an environment that gives more than the members who wrote part of it may have.
+func (p *Planner) CheckAuthors(ctx context.Context, e *catalog.Resolved) error {
+	if len(e.Members) == 0 {
+		return nil
+	}
+	if r := e.Resources; r.CPULimit() > p.Members.CPUs || float64(r.MemoryBytes()) > p.Members.MemoryGB*(1<<30) || r.PidLimit() > maxMemberPids {
+		return fault.Blocked.Errorf("a member's environment may have at most %g CPUs, %g GiB of memory and %d processes", p.Members.CPUs, p.Members.MemoryGB, maxMemberPids).
+			Hint("Lower `resources` in %s, or ask an admin to raise HANGAR_MEMBER_MAX_CPUS or HANGAR_MEMBER_MAX_MEMORY_GB.", e.Name)
+	}
+	return p.checkGrants(ctx, e, slices.Concat(slices.Collect(maps.Values(e.Secrets)), slices.Collect(maps.Values(e.BuildSecrets)), e.Credentials))
+}
+
+// checkGrants: whoever wrote part of an environment can read all that it is given.
+func (p *Planner) checkGrants(ctx context.Context, e *catalog.Resolved, credentials []string) error {
+	slices.Sort(credentials)
+	for _, member := range e.Members {
+		for _, name := range credentials {
+			if err := p.MayUse(ctx, member, name); err != nil {
+				return fmt.Errorf("the environment %s is a member's: %w", e.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// permitted returns the repo's file, less what it asks for and may not have.
+func (p *Plan) permitted(request Request, repo Repo) spec.RepoFile {
+	if repo.File == nil {
+		return spec.RepoFile{}
+	}
+	file, admin := *repo.File, request.Caller.IsAdmin()
+	refuse := func(field, flag string) {
+		hint := fmt.Sprintf("Ask an admin to run `hangar repo set %s %s`.", repo.Name, flag)
+		if repo.Uploaded {
+			hint = "No policy applies to a member's upload. Choose an environment with --env, or name the repo by its URL."
+		}
+		p.unmet(field, hint, "%s sets `%s`, which the repo's policy does not allow", spec.RepoFilePath, field)
+	}
+	chosen := request.Environment != "" || request.EnvironmentFile != nil
+	if file.Extends != "" && !admin && !chosen && !repo.Policy.MayExtend(file.Extends) {
+		refuse("extends", "--allow-extends "+file.Extends)
+		file.Extends = ""
+	}
+	if !file.Tools.Empty() && !admin && !repo.Policy.AllowTools {
+		refuse("tools", "--allow-tools")
+		file.Tools = spec.Tools{}
+	}
+	return file
+}
+
+// addBuildSecrets maps the ids that the repo's file lists or, if it has no list, the environment's.
+func (p *Planner) addBuildSecrets(ctx context.Context, plan *Plan, request Request, repo Repo, environment *catalog.Resolved) error {
+	ids := slices.Sorted(maps.Keys(environment.BuildSecrets))
+	if repo.File != nil && repo.File.BuildSecrets != nil {
+		ids = repo.File.BuildSecrets
+	}
+	if len(ids) == 0 || repo.Name == "" {
+		return nil
+	} else if repo.Uploaded {
+		plan.Warnings = append(plan.Warnings, "install gets no build secrets here: only a default branch that the server fetches by its URL does")
+		return nil
+	}
+	// A member could name a repo of their own, whose install would print the environment's secrets.
+	own := environment.BuildSecrets
+	named, _ := policy.Identify(environment.Repo.URL)
+	if !request.Caller.IsAdmin() && named != repo.Name && repo.Policy.Environment != environment.Name {
+		own = maps.Clone(own)
+		maps.DeleteFunc(own, func(_, credential string) bool { return p.MayUse(ctx, request.Caller.ID, credential) != nil })
+	}
+	plan.BuildSecrets = map[string]string{}
+	for _, id := range ids {
+		if credential := cmp.Or(repo.Policy.BuildSecrets[id], own[id]); credential != "" {
+			plan.BuildSecrets[id] = credential
+		} else {
+			plan.unmet("build_secrets", fmt.Sprintf("An admin maps it with `hangar repo set %s --build-secret %s=CREDENTIAL`.", repo.Name, id),
+				"the build secret %s is not mapped for this repo", id)
+		}
+	}
+	return p.checkGrants(ctx, environment, slices.Collect(maps.Values(plan.BuildSecrets)))
 }

@@ -1,74 +1,129 @@
-// Package plan decides what a sandbox will be. It is pure: a request, an
-// environment and a repo's file go in, and a Plan or a refusal comes out.
+// Package plan decides what a sandbox will be, and does none of it: a request, an
+// environment, a repo's file and that repo's policy go in, and a Plan or a
+// refusal comes out.
 package plan
 
 import (
 	"cmp"
-	"fmt"
+	"context"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/catalog"
+	"github.com/hangar/hangar/internal/fleet/forge"
+	"github.com/hangar/hangar/internal/fleet/instance"
+	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/provider"
+	"github.com/hangar/hangar/internal/recipe"
 	"github.com/hangar/hangar/internal/spec"
 )
 
 // Plan is all that is needed to make a sandbox, again and again. It is stored
 // with the sandbox, so a later change to a spec leaves that sandbox alone.
 type Plan struct {
-	Environment string           `json:"environment"`
-	Provider    string           `json:"provider"`
-	Root        string           `json:"root"` // an image, oci:PATH or host; always an admin's word
-	Resources   spec.Resources   `json:"resources"`
-	Egress      netpolicy.Policy `json:"egress"`
-	Runtime     spec.Runtime     `json:"runtime"`
+	Environment string `json:"environment"`
+	// OneOff: the environment came as a file, so its name means nothing to others.
+	OneOff bool `json:"one_off,omitempty"`
+	// Trusted: no member wrote any of the environment.
+	Trusted      bool             `json:"trusted,omitempty"`
+	Provider     string           `json:"provider"`
+	RuntimeClass string           `json:"runtime_class,omitempty"`
+	OnHost       bool             `json:"on_host,omitempty"`
+	Resources    spec.Resources   `json:"resources"`
+	Egress       netpolicy.Policy `json:"egress"`
+	// Recipe can be large, and is stored apart.
+	Recipe recipe.Recipe `json:"-"`
+
+	// Setup is the environment's repo.setup, unless that is baked and so part of Runtime.Install.
+	Setup   string       `json:"setup,omitempty"`
+	Runtime spec.Runtime `json:"runtime"`
+	// BuildSecrets names the credential of each id. A build gets them, and no sandbox does.
+	BuildSecrets map[string]string `json:"build_secrets,omitempty"`
+
+	// Asked is what the request chose for itself.
+	Asked struct {
+		Environment string `json:"environment,omitempty"`
+		Provider    string `json:"provider,omitempty"`
+	} `json:"asked"`
 	// Unmet is what was asked for and will not be done. It keeps the sandbox from being ready.
-	Unmet []client.SetupFailure `json:"unmet,omitempty"`
+	Unmet    []client.SetupFailure `json:"unmet,omitempty"`
+	Warnings []string              `json:"warnings,omitempty"`
+}
+
+// ImageOrder asks for the plan's image. log may be nil.
+func (p Plan) ImageOrder(log io.Writer) forge.Order {
+	return forge.Order{
+		Recipe: p.Recipe, Provider: p.Provider, RuntimeClass: p.RuntimeClass,
+		Resources: p.Resources, Egress: p.Egress, Trusted: p.Trusted, Log: log,
+	}
+}
+
+// InstanceOrder asks for an instance of the plan.
+func (p Plan) InstanceOrder(root provider.Root) instance.Order {
+	return instance.Order{Provider: p.Provider, RuntimeClass: p.RuntimeClass, Root: root, Resources: p.Resources}
 }
 
 // Request is what a caller asked for. Empty fields take defaults.
 type Request struct {
-	Admin           bool
+	Caller          access.Person
 	Environment     string
 	EnvironmentFile *client.SpecFile
 	Provider        string
 	Allow           []string
 }
 
+// Repo is what is known of a sandbox's repo. The zero Repo is none.
+type Repo struct {
+	Name     string // as policy.Identify gives it
+	Uploaded bool
+	File     *spec.RepoFile // nil if it has none
+	Policy   policy.Policy
+}
+
 // Planner holds what a server offers.
 type Planner struct {
-	Environments       func() *spec.Catalog
+	Catalog            *catalog.Catalog
 	Providers          map[string]provider.Capabilities
 	DefaultEnvironment string
 	DefaultProvider    string
+	Members            MemberLimits
+	// MayUse returns nil if a person was granted a credential.
+	MayUse func(ctx context.Context, personID, credential string) error
 }
 
-// Make plans a sandbox. file is nil for no repo, or a repo that has none.
-func (p *Planner) Make(request Request, file *spec.RepoFile) (Plan, error) {
-	environment, err := p.environment(request)
+// Make plans a sandbox. Field by field, the request wins over the repo's file,
+// that over the repo's policy, and that over the environment.
+func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, error) {
+	var plan Plan
+	file := plan.permitted(request, repo)
+	environment, err := p.Environment(ctx, request, cmp.Or(file.Extends, repo.Policy.Environment))
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{
-		Environment: environment.Name,
-		Root:        environment.Root(),
-		Resources:   environment.Resources,
-		Runtime:     environment.Runtime,
-		Unmet:       unmet("the environment "+environment.Name, environment.Fields()),
-	}
-	if file != nil {
-		plan.Runtime = file.Over(plan.Runtime)
-		plan.Unmet = append(plan.Unmet, unmet(spec.RepoFilePath, file.Fields())...)
-	}
-	if err := authorize(request, environment); err != nil {
+	if err := p.authorize(ctx, request, repo, environment); err != nil {
 		return Plan{}, err
 	}
-	if plan.Root == "" {
-		return Plan{}, fault.Invalid.Errorf("the environment %s names no base or image", environment.Name).
-			Hint("Add `base: host`, or an image such as `base: debian:13`.")
+	plan.Asked.Environment, plan.Asked.Provider = request.Environment, request.Provider
+	plan.Environment, plan.OneOff, plan.Trusted = environment.Name, request.EnvironmentFile != nil, len(environment.Members) == 0
+	plan.Resources, plan.RuntimeClass, plan.OnHost = environment.Resources, environment.RuntimeClass.Value, environment.Root() == spec.HostBase
+	plan.Runtime = file.Over(environment.Runtime)
+	plan.noteIgnored("the environment "+environment.Name, environment.Fields())
+	plan.noteIgnored(spec.RepoFilePath, file.Fields())
+	if repo.Policy.Heavy == "on" {
+		plan.noteIgnored("the repo's policy", []string{"heavy"})
+	}
+	plan.addSetup(environment.Repo, repo)
+	if err := plan.addRecipe(&environment.Environment, file.Tools); err != nil {
+		return Plan{}, err
+	}
+	if err := p.addBuildSecrets(ctx, &plan, request, repo, environment); err != nil {
+		return Plan{}, err
 	}
 	if plan.Provider, err = p.provider(request, plan); err != nil {
 		return Plan{}, err
@@ -76,7 +131,10 @@ func (p *Planner) Make(request Request, file *spec.RepoFile) (Plan, error) {
 	if plan.Egress, err = netpolicy.NewPolicy(environment.Egress, netpolicy.Admin); err != nil {
 		return Plan{}, err
 	}
-	return plan.Allowing(request.Allow)
+	if plan.Egress.Mode == spec.None {
+		return plan.Allowing(request.Allow)
+	}
+	return plan.Allowing(slices.Concat(repo.Policy.EgressAllow, request.Allow))
 }
 
 // Allowing returns the plan with more egress rules, which an admin wrote.
@@ -92,50 +150,56 @@ func (p Plan) Allowing(texts []string) (Plan, error) {
 	return p, err
 }
 
-func (p *Planner) environment(request Request) (*spec.Environment, error) {
+// Environment returns the one that the request names, or else fallback, or else the default.
+func (p *Planner) Environment(ctx context.Context, request Request, fallback string) (*catalog.Resolved, error) {
 	switch file := request.EnvironmentFile; {
-	case file != nil && request.Environment != "":
-		return nil, fault.Invalid.Errorf("the request has both an environment's name and its file").Hint("Send one of them.")
-	case file != nil:
-		return spec.ParseEnvironment(file.Name, file.Content)
+	case file == nil:
+		return p.Catalog.Resolve(ctx, cmp.Or(request.Environment, fallback, p.DefaultEnvironment))
 	case request.Environment != "":
-		return p.Environments().Lookup(request.Environment)
+		return nil, fault.Invalid.Errorf("the request has both an environment's name and its file").Hint("Send one of them.")
+	default:
+		return p.Catalog.ResolveFile(ctx, request.Caller, *file)
 	}
-	return p.Environments().Lookup(p.DefaultEnvironment)
+}
+
+func (p *Plan) addRecipe(environment *spec.Environment, tools spec.Tools) (err error) {
+	if environment.Root() == "" {
+		return fault.Invalid.Errorf("the environment %s names no base or image", environment.Name).
+			Hint("Add `extends: bare`, `base: host`, or an image such as `base: debian:13`.")
+	}
+	if !tools.Empty() && (p.OnHost || environment.Image != "") {
+		p.unmet("tools", "Add `extends: bare` beside it, or choose an environment that has a base with --env.",
+			"%s asks for tools, which the environment %s can't take", spec.RepoFilePath, environment.Name)
+		tools = spec.Tools{}
+	}
+	p.Recipe, err = recipe.For(environment, tools)
+	return err
+}
+
+// addSetup leaves out a setup that was written for another remote.
+func (p *Plan) addSetup(own spec.Repo, repo Repo) {
+	name, _ := policy.Identify(own.URL)
+	switch {
+	case own.Setup.Value == "" || repo.Name == "" || own.URL != "" && !repo.Uploaded && name != repo.Name:
+	case own.Bake.Value:
+		p.Runtime.Install = spec.Some("(\n" + own.Setup.Value + "\n)\n" + p.Runtime.Install.Value)
+	default:
+		p.Setup = own.Setup.Value
+	}
 }
 
 func (p *Planner) provider(request Request, plan Plan) (string, error) {
 	name := cmp.Or(request.Provider, p.DefaultProvider)
-	can, known := p.Providers[name]
-	if !known {
+	switch can, known := p.Providers[name]; {
+	case !known:
 		return "", fault.Invalid.Errorf("this server has no provider %q", name).
 			Hint("It has: %s.", strings.Join(slices.Sorted(maps.Keys(p.Providers)), ", "))
-	}
-	if plan.Root == spec.HostBase && !can.HostUsr {
+	case plan.OnHost && !can.HostUsr:
 		return "", fault.Blocked.Errorf("the provider %s can't show the host's own programs", name).
-			Hint("Choose an environment that has an image, with --env.")
+			Hint("Choose an environment that has an image, such as --env bare.")
+	case plan.RuntimeClass != "" && !can.RuntimeClass:
+		return "", fault.Blocked.Errorf("the provider %s takes no runtime_class", name).
+			Hint("Remove it from the environment, or choose another --provider.")
 	}
 	return name, nil
-}
-
-// honoured is the fields that a plan acts on, or that ask for nothing.
-var honoured = []string{
-	"name", "description", "base", "image", "egress", "resources",
-	"env", "install", "start", "terminals", "ports", "verify",
-	"mocks",    // for the reader only
-	"snapshot", // start always runs afresh, which either value allows
-}
-
-func unmet(source string, fields []string) []client.SetupFailure {
-	var failures []client.SetupFailure
-	for _, field := range fields {
-		if !slices.Contains(honoured, field) {
-			failures = append(failures, client.SetupFailure{
-				Step:    field,
-				Message: fmt.Sprintf("%s sets `%s`, which this version of hangar does not act on", source, field),
-				Hint:    fmt.Sprintf("Remove `%s`, and make a new sandbox.", field),
-			})
-		}
-	}
-	return failures
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/link"
@@ -37,6 +38,12 @@ type record struct {
 	Warnings  []string         `json:"warnings,omitempty"`
 	Refusals  []client.Refusal `json:"refusals,omitempty"`
 	Attempt   attempt          `json:"attempt"`
+
+	Repo string `json:"repo,omitempty"` // its name for builds and policy
+	// ByAdmin: its owner was an admin when it was made.
+	ByAdmin bool `json:"by_admin,omitempty"`
+	// Effort is how far it goes for a build. That ends once it has been usable, as its checkout may then hold work.
+	Effort build.Effort `json:"effort,omitempty"`
 }
 
 // attempt is one life of a sandbox, from a new instance to its end.
@@ -46,7 +53,13 @@ type attempt struct {
 	// attempt holds nothing worth keeping.
 	Usable bool `json:"usable"`
 	// Used: someone has had the chance to change its files.
-	Used     bool                  `json:"used"`
+	Used bool `json:"used"`
+
+	Build *client.EnvBuild `json:"build,omitempty"`
+	// Installed: its build has done install. Baseline: and has noted what that left.
+	Installed bool `json:"installed,omitempty"`
+	Baseline  bool `json:"baseline,omitempty"`
+
 	Steps    []client.Step         `json:"steps,omitempty"`
 	Failures []client.SetupFailure `json:"failures,omitempty"`
 }
@@ -60,6 +73,21 @@ func decode(row store.Sandbox) (record, error) {
 		return record{}, fmt.Errorf("reading sandbox %s: %w", row.ID, err)
 	}
 	return r, nil
+}
+
+// add stores a new sandbox, its recipe first so that no row is ever without one.
+func (r *record) add(ctx context.Context, s *store.Store) error {
+	document, err := json.Marshal(r.Plan.Recipe)
+	if err != nil {
+		return err
+	}
+	if err := s.AddSandboxRecipe(ctx, r.ID, string(document)); err != nil {
+		return err
+	}
+	if err := r.put(ctx, s); err != nil {
+		return errors.Join(err, s.DeleteSandbox(context.WithoutCancel(ctx), r.ID))
+	}
+	return nil
 }
 
 func (r *record) put(ctx context.Context, s *store.Store) error {

@@ -11,11 +11,13 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/setup"
-	"github.com/hangar/hangar/internal/spec"
 )
 
 // notFound matches how sh, bash and env say that a program is missing.
 var notFound = regexp.MustCompile(`(?m)([\w.+-]+): (?:command )?not found$|env: \W*([\w.+-]+)\W*: No such file`)
+
+// needsRoot matches what sudo, a shell that lacks it, and apt say.
+var needsRoot = regexp.MustCompile(`\bsudo: |are you root\?|/var/lib/apt/lists/\S+ .*Permission denied`)
 
 // explain turns a step's error, if any, into what its owner should read.
 func (m *Manager) explain(r record, step string, err error) *client.SetupFailure {
@@ -42,7 +44,10 @@ func (m *Manager) likelyCause(r record, output string) string {
 		}
 		return fault.DiskFullHint
 	}
-	if match := notFound.FindStringSubmatch(output); match != nil && r.Plan.Root == spec.HostBase {
+	if needsRoot.MatchString(output) {
+		return "Nothing in a sandbox can become root, so sudo and apt can't work there. List packages under tools.apt, or put root's steps in the environment's tools.script."
+	}
+	if match := notFound.FindStringSubmatch(output); match != nil && r.Plan.OnHost {
 		tool := cmp.Or(match[1], match[2])
 		if path := m.Images.OutsideUsr(tool); path != "" {
 			return fmt.Sprintf("%s is at %s, and the host environment shows only /usr. Install it under /usr, or choose an image with --env.", tool, path)

@@ -17,11 +17,12 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/forge"
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
-	"github.com/hangar/hangar/internal/fleet/plan"
+	"github.com/hangar/hangar/internal/fleet/intake"
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/store"
 )
@@ -32,16 +33,14 @@ const (
 	keepWork = 7 * 24 * time.Hour
 )
 
-// CheckoutEffect is the ledger's kind for what the checkout store keeps of a sandbox.
-const CheckoutEffect ledger.Kind = "checkout"
-
 // Parts is what a Manager works with.
 type Parts struct {
 	Log       *slog.Logger
 	Store     *store.Store
 	Ledger    *ledger.Ledger
 	People    *access.Directory
-	Planner   *plan.Planner
+	Intake    *intake.Intake
+	Builds    *build.Builder
 	Instances *instance.Launcher
 	Images    *image.Store
 	Forge     *forge.Forge

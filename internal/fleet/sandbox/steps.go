@@ -35,8 +35,10 @@ func (m *Manager) setUp(ctx context.Context, b *box) error {
 		})
 	}
 
+	installed := func() bool { return r.Attempt.Installed || script(setup.Install, r.Plan.Runtime.Install.Value) }
+
 	var terminals sync.WaitGroup
-	if script(setup.Install, r.Plan.Runtime.Install.Value) && copies() && script(setup.Start, r.Plan.Runtime.Start.Value) {
+	if script(setup.Setup, r.Plan.Setup) && installed() && copies() && script(setup.Start, r.Plan.Runtime.Start.Value) {
 		for _, t := range r.Plan.Runtime.Terminals {
 			if t.Autostarts() {
 				terminals.Go(func() {

@@ -9,11 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hangar/hangar/client"
-	"github.com/hangar/hangar/internal/fleet/image"
-	"github.com/hangar/hangar/internal/fleet/instance"
-	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/ident"
-	"github.com/hangar/hangar/internal/link"
 )
 
 // startAfresh begins a new attempt. The caller holds b.turn.
@@ -32,7 +28,11 @@ func (m *Manager) tend(b *box) {
 	done := make(chan struct{})
 	started := m.spawn(func() {
 		defer close(done)
-		if err := m.live(ctx, b); ctx.Err() == nil {
+		err := m.live(ctx, b)
+		if ctx.Err() == nil && b.withoutBuild(err) {
+			err = m.live(ctx, b)
+		}
+		if ctx.Err() == nil {
 			m.endAttempt(b, err)
 		}
 	})
@@ -67,38 +67,6 @@ func (m *Manager) live(ctx context.Context, b *box) error {
 		}
 	})
 	return both.Wait()
-}
-
-// boot makes the attempt usable. It calls keepLink once the instance exists.
-func (m *Manager) boot(ctx context.Context, b *box, keepLink func()) error {
-	r := b.now()
-	var base image.Image
-	err := m.step(ctx, b, "image", func(ctx context.Context) (err error) {
-		base, err = m.Images.Resolve(ctx, r.Plan.Root, true)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	err = m.step(ctx, b, "sandbox", func(ctx context.Context) error {
-		order := instance.Order{Provider: r.Plan.Provider, Root: base.Root, Resources: r.Plan.Resources}
-		if err := m.Instances.Create(ctx, r.ID, r.Attempt.ID, order); err != nil {
-			return err
-		}
-		keepLink()
-		config := setup.Config(setup.Identity{ID: r.ID, Name: r.Name, Dir: r.dir(), ImageEnv: base.Env}, r.Plan.Runtime, m.StepTimeout)
-		return b.overLink(ctx, func(conn *link.Conn) error {
-			_, err := link.Configure.Do(ctx, conn, config)
-			return err
-		})
-	})
-	if err == nil && r.Source != nil {
-		err = m.step(ctx, b, "checkout", func(ctx context.Context) error { return m.placeCheckout(ctx, b) })
-	}
-	if err == nil {
-		b.update(func(r *record) { r.Attempt.Usable = true })
-	}
-	return err
 }
 
 // endAttempt clears up after an attempt that nobody asked to end.

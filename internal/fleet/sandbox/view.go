@@ -73,7 +73,7 @@ func view(r record) *client.Sandbox {
 		ID: r.ID, Name: r.Name, State: r.State, Owner: r.Owner,
 		Ready:       r.State == client.Running && len(r.Attempt.Failures) == 0,
 		Environment: r.Plan.Environment, Provider: r.Plan.Provider,
-		Dir: r.dir(), Attempt: r.Attempt.ID, StartedFrom: "image",
+		Dir: r.dir(), Attempt: r.Attempt.ID, StartedFrom: "image", EnvBuild: r.Attempt.Build,
 		Ports: ports(r), Verify: r.Plan.Runtime.Verify.Value,
 		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(),
 		Steps: list(r.Attempt.Steps),
@@ -82,6 +82,9 @@ func view(r record) *client.Sandbox {
 			Warnings:       list(r.Warnings),
 			EgressRefusals: list(r.Refusals),
 		},
+	}
+	if r.Attempt.fromBuild() {
+		sandbox.StartedFrom = "build"
 	}
 	if r.Source != nil {
 		sandbox.Repo, sandbox.Branch, sandbox.Commit = r.Source.Repo, r.Source.Branch, r.Source.Commit

@@ -12,6 +12,7 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/link"
 )
@@ -19,13 +20,14 @@ import (
 // savePatience bounds one reading of a checkout, which the sandbox could stall for ever.
 const savePatience = 5 * time.Minute
 
-func (m *Manager) placeCheckout(ctx context.Context, b *box) error {
+func (m *Manager) placeCheckout(ctx context.Context, b *box, over *checkout.Stamp) error {
 	return b.overLink(ctx, func(conn *link.Conn) error {
-		placed, err := m.Checkouts.Place(ctx, b.id, conn, nil)
+		placed, err := m.Checkouts.Place(ctx, b.id, conn, over)
 		if err != nil {
 			return err
 		}
 		b.update(func(r *record) {
+			r.Attempt.Baseline = placed.Baseline
 			for _, message := range placed.Failures {
 				r.Attempt.Failures = append(r.Attempt.Failures, client.SetupFailure{
 					Step: "checkout", Message: message, Hint: "Make that available, then make a new sandbox.",
@@ -42,7 +44,8 @@ func (m *Manager) markBaseline(ctx context.Context, b *box) {
 	b.files.Lock()
 	defer b.files.Unlock()
 	r := b.now()
-	if r.Source == nil || r.Attempt.Used || r.step(setup.Install) == nil && r.step(setup.Start) == nil {
+	scripted := slices.ContainsFunc(setup.Scripts, func(name string) bool { return r.step(name) != nil })
+	if r.Source == nil || r.Attempt.Used || !scripted && (r.Attempt.Baseline || !r.Attempt.fromBuild()) {
 		return
 	}
 	err := b.readCheckout(ctx, func(ctx context.Context, conn *link.Conn) error { return m.Checkouts.MarkBaseline(ctx, b.id, conn) })

@@ -8,15 +8,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/link"
-	"github.com/hangar/hangar/internal/spec"
 )
 
-// The names of the two steps, as units and in reports.
+// The names of the steps, as units and in reports.
 const (
+	Setup   = "repo.setup"
 	Install = "install"
 	Start   = "start"
 )
+
+// Scripts lists the steps, in the order in which they run.
+var Scripts = []string{Setup, Install, Start}
 
 // readyTimeout is how long a terminal has to pass its check.
 const readyTimeout = 180 * time.Second
@@ -26,17 +31,25 @@ type Identity struct {
 	ID, Name string
 	Dir      string   // the checkout, or link.Workspace
 	ImageEnv []string // under the plan's variables
+	Build    *client.EnvBuild
 }
 
-// Config is what the agent needs to run runtime. Install and start each get stepTimeout.
-func Config(who Identity, runtime spec.Runtime, stepTimeout time.Duration) link.Config {
+// Config is what the agent needs to run a plan. Each step gets stepTimeout.
+func Config(who Identity, planned plan.Plan, stepTimeout time.Duration) link.Config {
+	runtime := planned.Runtime
 	config := link.Config{
 		Hostname: who.Name,
 		Dir:      who.Dir,
 		Env:      slices.Concat(who.ImageEnv, runtime.Env.List(), []string{"HANGAR_SANDBOX=" + who.Name, "HANGAR_SANDBOX_ID=" + who.ID}),
 		Ports:    runtime.DeclaredPorts(),
 	}
-	for _, step := range []link.Unit{{Name: Install, Script: runtime.Install.Value}, {Name: Start, Script: runtime.Start.Value}} {
+	install := runtime.Install.Value
+	if who.Build != nil && who.Build.Reason != "" {
+		config.Env = append(config.Env, "HANGAR_BUILD_NOTE="+who.Build.Reason)
+	} else if who.Build != nil {
+		install = "" // the build has done it
+	}
+	for _, step := range []link.Unit{{Name: Setup, Script: planned.Setup}, {Name: Install, Script: install}, {Name: Start, Script: runtime.Start.Value}} {
 		if step.Script != "" {
 			step.Kind, step.Timeout = link.Step, stepTimeout
 			config.Units = append(config.Units, step)

@@ -17,6 +17,6 @@ CREATE TABLE builds (
 
 -- Apart from the sandbox's row, which is written at every command.
 CREATE TABLE sandbox_recipes (
-    sandbox_id TEXT PRIMARY KEY REFERENCES sandboxes (id) ON DELETE CASCADE,
+    sandbox_id TEXT PRIMARY KEY,
     document   TEXT NOT NULL
 );

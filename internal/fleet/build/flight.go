@@ -1,0 +1,164 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/intake"
+	"github.com/hangar/hangar/internal/ident"
+	"github.com/hangar/hangar/internal/plain"
+	"github.com/hangar/hangar/internal/progress"
+	"github.com/hangar/hangar/internal/store"
+)
+
+const (
+	// maxFlights bounds the builds that one person has queued or running.
+	maxFlights  = 16
+	reportEvery = 200 * time.Millisecond
+	maxError    = 2000
+)
+
+// flight is a build that has not ended.
+type flight struct {
+	need    need // whose checkout is the build's own, under the build's id
+	same    string
+	version int
+	noCache bool
+	output  output
+	done    chan struct{}
+}
+
+// sameness is equal for needs that one build would serve. The image may not be made yet.
+func (n need) sameness() string { return digest(n.line, n.key, n.Plan.Recipe, n.Plan.Egress) }
+
+// flightFor is called with b.mu held.
+func (b *Builder) flightFor(n need) *flight {
+	same := n.sameness()
+	for _, f := range b.flights {
+		if f.same == same {
+			return f
+		}
+	}
+	return nil
+}
+
+// launch is called with b.mu held.
+func (b *Builder) launch(ctx context.Context, n need, cause string, noCache bool) (*flight, error) {
+	own := 0
+	for _, f := range b.flights {
+		if f.need.Owner.ID == n.Owner.ID {
+			own++
+		}
+	}
+	if own >= maxFlights {
+		return nil, fault.Blocked.Errorf("you have %d builds under way already", own).Hint("Wait for one to end.")
+	} else if b.ctx.Err() != nil {
+		return nil, errors.New("the server is stopping")
+	}
+	r := &record{
+		Build: store.Build{Line: n.line, ID: ident.New(), State: string(client.BuildQueued)},
+		Key:   n.key, Egress: digest(n.Plan.Egress), Config: n.config,
+		Branch: n.Source.Branch, Commit: n.Source.Commit, Cause: cause, CreatedAt: time.Now().UTC(),
+	}
+	err := b.Ledger.Do(ctx, r.ID, intake.CheckoutEffect, r.ID, func() error { return b.Checkouts.Fork(ctx, n.ID, r.ID) })
+	var row store.Build
+	if err == nil {
+		row, err = r.row()
+	}
+	if err == nil {
+		r.Version, err = b.Store.AddBuild(b.ctx, row)
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.Ledger.Undo(b.ctx, r.ID))
+	}
+	b.People.Audit(ctx, n.Owner, "build.start", r.ID, n.Repo)
+	f := &flight{need: n, same: n.sameness(), version: r.Version, noCache: noCache, done: make(chan struct{})}
+	f.need.ID, b.flights[r.ID] = r.ID, f
+	b.working.Go(func() { b.fly(f, r) })
+	return f, nil
+}
+
+// fly takes a build from the queue to its end.
+func (b *Builder) fly(f *flight, r *record) {
+	defer close(f.done)
+	var err error
+	select {
+	case b.slots <- struct{}{}:
+		began := time.Now()
+		r.State = string(client.BuildRunning)
+		if err = b.put(b.ctx, r); err == nil {
+			err = b.run(b.ctx, f, r)
+		}
+		r.Seconds = time.Since(began).Seconds()
+		<-b.slots
+	case <-b.ctx.Done():
+		err = context.Cause(b.ctx)
+	}
+
+	ctx := context.WithoutCancel(b.ctx)
+	r.State = string(client.BuildSucceeded)
+	if err != nil {
+		r.State, r.Error, r.Hint, r.Layer = string(client.BuildFailed), plain.Cut(plain.Line(err.Error()), maxError), fault.HintOf(err), nil
+		if b.ctx.Err() != nil {
+			r.abandon("the server stopped before it had ended")
+		} else if r.Hint == fault.DiskFullHint {
+			r.abandon(r.Error)
+		}
+		_ = os.RemoveAll(b.path(r.ID)) // pruning takes what is left
+	}
+	var text string
+	text, r.OutputBytes = f.output.read()
+	if err := errors.Join(b.Ledger.Undo(ctx, r.ID), os.MkdirAll(b.path(r.ID), 0o700), os.WriteFile(b.path(r.ID, outputFile), []byte(text), 0o600)); err != nil {
+		b.Log.Error("tidying up after a build", "build", r.ID, "error", err)
+	}
+	b.Log.Info("build ended", "build", r.ID, "repo", r.Repo, "version", r.Version, "state", r.State, "error", r.Error)
+	if err := b.land(ctx, r); err != nil {
+		b.Log.Error("build not stored", "build", r.ID, "error", err)
+	}
+}
+
+// land stores an ended build, makes it active if it should be, and trims its line.
+func (b *Builder) land(ctx context.Context, r *record) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.flights, r.ID)
+	if err := b.put(ctx, r); err != nil {
+		return err
+	}
+	h, err := b.history(ctx, r.Line)
+	if err != nil {
+		return err
+	}
+	active := h.active()
+	if r.state() == client.BuildSucceeded && (active == nil || !active.Pinned && active.Version < r.Version) {
+		if err := b.Store.ActivateBuild(ctx, r.Line, r.ID, false); err != nil {
+			return err
+		}
+		active = r
+	}
+	for _, old := range h[min(b.Keep, len(h)):] {
+		if b.flights[old.ID] == nil && old.ID != r.ID && (active == nil || old.ID != active.ID) {
+			err = errors.Join(err, b.delete(ctx, old))
+		}
+	}
+	return err
+}
+
+// await reports the build's last line as progress until it ends.
+func (f *flight) await(ctx context.Context) error {
+	for ticks := time.Tick(reportEvery); ; {
+		progress.Report(ctx, progress.Update{Detail: fmt.Sprintf("build %d: %s", f.version, f.output.lastLine())})
+		select {
+		case <-f.done:
+			return nil
+		case <-ticks:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

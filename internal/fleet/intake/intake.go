@@ -1,0 +1,132 @@
+// Package intake turns a request into a checkout and a plan: it fetches the repo,
+// reads its file and its policy, and asks the planner. Sandboxes and builds both begin here.
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/fleet/plan"
+	"github.com/hangar/hangar/internal/fleet/policy"
+	"github.com/hangar/hangar/internal/ledger"
+	"github.com/hangar/hangar/internal/spec"
+)
+
+// CheckoutEffect is the ledger's kind for what the checkout store keeps under an id.
+const CheckoutEffect ledger.Kind = "checkout"
+
+// Intake is safe for concurrent use.
+type Intake struct {
+	Ledger    *ledger.Ledger
+	People    *access.Directory
+	Planner   *plan.Planner
+	Policies  *policy.Policies
+	Checkouts *checkout.Checkouts
+	// IgnoreRepoFiles leaves all to environments.
+	IgnoreRepoFiles bool
+}
+
+// Ticket is a request that has been granted.
+type Ticket struct {
+	ID     string // of the checkout, and of its holder in the ledger
+	Owner  access.Person
+	Repo   string           // as policy.Identify names it
+	Source *checkout.Source // nil for no repo
+	Plan   plan.Plan
+}
+
+// Take audits a refusal. Whatever it returns, the caller must in the end undo id in the ledger.
+func (in *Intake) Take(ctx context.Context, caller access.Person, id string, request client.CreateSandbox) (Ticket, error) {
+	t := Ticket{ID: id, Owner: caller}
+	err := in.fill(ctx, &t, request)
+	if fault.KindOf(err) == fault.Blocked {
+		in.People.Audit(ctx, caller, "refused", t.Repo, err.Error())
+	}
+	return t, err
+}
+
+func (in *Intake) fill(ctx context.Context, t *Ticket, request client.CreateSandbox) error {
+	asked := plan.Request{
+		Caller: t.Owner, Provider: request.Provider, Allow: request.Allow,
+		Environment: request.Environment, EnvironmentFile: request.EnvironmentFile,
+	}
+	// This also refuses a bad name or file before a long fetch.
+	environment, err := in.Planner.Environment(ctx, asked, "")
+	if err != nil {
+		return err
+	}
+	if request.Repo == "" && request.Upload == nil {
+		request.Repo, request.Branch = environment.Repo.URL, cmp.Or(request.Branch, environment.Repo.Branch)
+	}
+	var repo plan.Repo
+	switch {
+	case request.Repo != "" || request.Upload != nil:
+		repo, err = in.fetch(ctx, t, request)
+	case request.Branch != environment.Repo.Branch || len(request.Copies) > 0:
+		err = fault.Invalid.Errorf("a branch or files to copy need a repo").Hint("Name one with --repo.")
+	}
+	if err != nil {
+		return err
+	}
+	ignored := in.IgnoreRepoFiles && repo.Name != ""
+	if t.Plan, err = in.Planner.Make(ctx, asked, repo); ignored {
+		t.Plan.Warnings = append(t.Plan.Warnings, "this server ignores repos' own files, since HANGAR_ENV_BUILDS is false")
+	}
+	return err
+}
+
+func (in *Intake) fetch(ctx context.Context, t *Ticket, request client.CreateSandbox) (plan.Repo, error) {
+	err := in.Ledger.Do(ctx, t.ID, CheckoutEffect, t.ID, func() error {
+		source, err := in.Checkouts.Resolve(ctx, t.ID, checkout.Request{
+			Owner: t.Owner.ID, Trusted: t.Owner.IsAdmin(), URL: request.Repo, Upload: request.Upload,
+			Branch: request.Branch, Author: request.Author, Copies: request.Copies,
+		})
+		t.Source = &source
+		return err
+	})
+	if err != nil {
+		return plan.Repo{}, err
+	}
+	repo, err := in.repo(ctx, t.Owner, t.Source.Repo, t.Source.Uploaded)
+	if t.Repo = repo.Name; err == nil && !in.IgnoreRepoFiles {
+		repo.File, err = in.repoFile(ctx, t.ID)
+	}
+	return repo, err
+}
+
+// repo finds the policy that applies. Anyone can claim any path in an upload, so a path's is for admins alone.
+func (in *Intake) repo(ctx context.Context, caller access.Person, name string, uploaded bool) (repo plan.Repo, err error) {
+	repo = plan.Repo{Name: name, Uploaded: uploaded}
+	if !uploaded {
+		repo.Name, err = policy.Identify(name)
+	}
+	if err == nil && (!uploaded || caller.IsAdmin()) {
+		repo.Policy, err = in.Policies.For(ctx, repo.Name)
+	}
+	return repo, err
+}
+
+// repoFile returns nil if the checkout has none.
+func (in *Intake) repoFile(ctx context.Context, id string) (file *spec.RepoFile, err error) {
+	for _, path := range []string{spec.RepoFilePath, spec.RepoFileAltPath} {
+		data, err := in.Checkouts.ReadFile(ctx, id, path, spec.MaxFileSize)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return nil, err
+		case file != nil:
+			return nil, fault.Invalid.Errorf("the repo has both %s and %s", spec.RepoFilePath, path).Hint("Delete one of them.")
+		}
+		if file, err = spec.ParseRepoFile(path, data); err != nil {
+			return nil, err
+		}
+	}
+	return file, nil
+}

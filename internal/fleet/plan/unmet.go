@@ -1,0 +1,30 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hangar/hangar/client"
+)
+
+// honoured is the fields that a plan acts on, or that ask for nothing.
+var honoured = []string{
+	"name", "description", "extends", "base", "image", "egress", "resources", "runtime_class",
+	"tools", "dependencies", "files", "skills", "repo", "build_secrets", "lockfiles",
+	"env", "install", "start", "terminals", "ports", "verify",
+	"mocks",    // for the reader only
+	"snapshot", // start always runs afresh, which either value allows
+}
+
+func (p *Plan) noteIgnored(source string, fields []string) {
+	for _, field := range fields {
+		if !slices.Contains(honoured, field) {
+			p.unmet(field, fmt.Sprintf("Remove `%s`, and make a new sandbox.", field),
+				"%s sets `%s`, which this version of hangar does not act on", source, field)
+		}
+	}
+}
+
+func (p *Plan) unmet(field, hint, format string, args ...any) {
+	p.Unmet = append(p.Unmet, client.SetupFailure{Step: field, Message: fmt.Sprintf(format, args...), Hint: hint})
+}
