@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
@@ -62,7 +61,7 @@ func showSpec(merged *spec.Environment, err error) (*body[client.MergedSpec], er
 	if err != nil {
 		return nil, err
 	}
-	fields, err := json.Marshal(merged)
+	fields, err := merged.JSON()
 	if err != nil {
 		return nil, err
 	}

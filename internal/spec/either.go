@@ -15,9 +15,9 @@ type Either[O, M any] struct {
 // MarshalJSON writes the form that is set.
 func (e Either[O, M]) MarshalJSON() ([]byte, error) {
 	if e.Map.Set {
-		return json.Marshal(e.Map)
+		return marshal(e.Map)
 	}
-	return json.Marshal(e.One)
+	return marshal(e.One)
 }
 
 // UnmarshalJSON reverses MarshalJSON.

@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 )
@@ -67,12 +66,7 @@ func ParseEnvironment(filename string, data []byte) (*Environment, error) {
 }
 
 // Fields names the top-level fields that the spec sets to something.
-func (e *Environment) Fields() []string { return setFields(e, asks) }
-
-// AdminFields names the fields that only an admin may write and that the spec sets, even to nothing.
-func (e *Environment) AdminFields() []string {
-	return setFields(e, func(f field, _ reflect.Value) bool { return f.admin })
-}
+func (e *Environment) Fields() []string { return setFields(e) }
 
 // Root is the spec's image or else its base: a reference, oci:PATH, [HostBase],
 // or "" if it names neither.

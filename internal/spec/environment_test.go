@@ -18,7 +18,7 @@ func limits(r spec.Resources) []any {
 
 func TestAnEnvironment(t *testing.T) {
 	e := must(spec.ParseEnvironment("f", must(os.ReadFile("testdata/environment-spec.yaml"))))
-	equal(t, e.Fields(), []string{"name", "description", "base", "egress", "resources", "env", "verify", "tools", "harnesses", "warm_pool"})
+	equal(t, e.Fields(), []string{"name", "description", "base", "egress", "resources", "env", "verify", "tools", "harnesses"})
 	equal(t, e.Root(), "node:24")
 	equal(t, e.Env, spec.Variables{"CI": "1"})
 	equal(t, e.Tools, spec.Tools{Mise: map[string]string{"go": "1.20"}})

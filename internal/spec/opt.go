@@ -25,7 +25,7 @@ func (o Opt[T]) MarshalJSON() ([]byte, error) {
 	if !o.Set {
 		return []byte("null"), nil
 	}
-	return json.Marshal(o.Value)
+	return marshal(o.Value)
 }
 
 // UnmarshalJSON reverses MarshalJSON.

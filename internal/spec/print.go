@@ -10,6 +10,18 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
+// JSON writes the spec under the files' own field names.
+func (e *Environment) JSON() ([]byte, error) { return marshal(e) }
+
+// marshal is json.Marshal that leaves a script's & and > as they are.
+func marshal(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(text.Bytes()), err
+}
+
 // YAML writes the spec as a file that [ParseLayer] reads back the same, nulls included.
 func (l *Layer) YAML() ([]byte, error) {
 	root, err := yamlOf(l.Environment)

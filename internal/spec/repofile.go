@@ -28,7 +28,7 @@ func ParseRepoFile(filename string, data []byte) (*RepoFile, error) {
 }
 
 // Fields names the top-level fields that the file sets to something.
-func (f *RepoFile) Fields() []string { return setFields(f, asks) }
+func (f *RepoFile) Fields() []string { return setFields(f) }
 
 func (f *RepoFile) check(at place) {
 	f.Runtime.check(at)

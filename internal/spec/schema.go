@@ -58,7 +58,7 @@ func (s schemas) of(t reflect.Type, f field) schema {
 		// An editor takes `true` and `1.10` for other types; hangar takes them as typed.
 		return schema{"type": []string{"string", "number", "boolean"}}
 	case t.Kind() == reflect.Bool:
-		return schema{"type": "boolean"}
+		return schema{"type": []string{"boolean", "string"}, "pattern": `^(true|false|yes|no|on|off)$`}
 	case t.Kind() == reflect.Float64:
 		return schema{"type": []string{"number", "string"}, "pattern": `^[0-9.]+$`, "minimum": f.min, "maximum": f.max}
 	default:

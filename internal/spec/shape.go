@@ -134,19 +134,18 @@ func fieldNames(fields []field) []string {
 	return names
 }
 
-// setFields names the wanted fields that are set in the struct behind pointer.
-func setFields(pointer any, wanted func(field, reflect.Value) bool) []string {
+// setFields names the fields that are set in the struct behind pointer, less those
+// that are set only to say no: false, "", [], {} or 0.
+func setFields(pointer any) []string {
 	v := reflect.ValueOf(pointer).Elem()
 	return fieldNames(slices.DeleteFunc(slices.Clone(structFields(v.Type())), func(f field) bool {
 		value := v.FieldByIndex(f.index)
-		return value.IsZero() || !wanted(f, value)
+		if value.IsZero() {
+			return true
+		}
+		text, _ := json.Marshal(value.Interface())
+		return slices.Contains([]string{"false", `""`, "[]", "{}", "0"}, string(text))
 	}))
-}
-
-// asks is false for a field that is set only to say no: false, "", [] or {}.
-func asks(_ field, value reflect.Value) bool {
-	text, _ := json.Marshal(value.Interface())
-	return !slices.Contains([]string{"false", `""`, "[]", "{}"}, string(text))
 }
 
 func isOptional(t reflect.Type) bool { return t.Implements(reflect.TypeFor[optional]()) }

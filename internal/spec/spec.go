@@ -4,8 +4,8 @@
 //
 // The Go structs are the only description of the formats. The decoder and the
 // JSON Schemas both follow their tags, so a new field is one line; shape.go
-// lists what a tag can say. The structs also make a round trip through
-// encoding/json, under the files' own field names.
+// lists what a tag can say, and merge.go how extends treats each field. The structs
+// also make a round trip through encoding/json, under the files' own field names.
 package spec
 
 import (
