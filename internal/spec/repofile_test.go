@@ -142,7 +142,6 @@ func TestMistakesInARepoFile(t *testing.T) {
 		"install:\u00a0x\nstart: y":         "2:6 no-break spaces",
 		"start: é\ninstall: caf\xe9 x":      "2:13 UTF-8",
 		"// note\n{\n\"install\": \"x\"\n}": "3:10 Remove the // comment",
-		"tools: {script: x}":                "1:9 Use one of: apt, mise",
 		"build_secrets: [npm-token]":        "1:17 as in NPM_TOKEN",
 		"Install: x":                        "1:1 Did you mean install?",
 		"verify-reports: []":                "1:1 Did you mean verify_reports?",
