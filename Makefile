@@ -17,7 +17,7 @@ test: build
 # Needs root on Debian or Ubuntu.
 e2e: build
 	scripts/install-test-tools
-	HANGAR_TEST_BIN=$(CURDIR)/bin go test -timeout 40m -tags e2e ./...
+	HANGAR_TEST_BIN=$(CURDIR)/bin scripts/with-docker go test -timeout 40m -tags e2e ./...
 
 # Needs root on Debian or Ubuntu.
 bench: build

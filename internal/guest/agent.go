@@ -136,6 +136,11 @@ func (a *Agent) configure(_ context.Context, config link.Config) (link.None, err
 		config.Ports = append(config.Ports, unit.Port)
 	}
 	a.relay.Reserve(config.Ports)
+	if config.Hostname != "" {
+		// As much of the name as needs no privilege.
+		a.relay.SetHostname(config.Hostname)
+		config.Env = append([]string{"HOSTNAME=" + config.Hostname}, config.Env...)
+	}
 	a.shell.Configure(config.Dir, append(config.Env, a.relay.Variables(config.Env, config.Hostname)...))
 	return link.None{}, nil
 }

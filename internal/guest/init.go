@@ -9,9 +9,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/crypto/ssh"
@@ -29,10 +32,10 @@ import (
 func runInit(args []string) error {
 	flags := flag.NewFlagSet("init", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	socket, keyText := flags.String("dial", "", ""), flags.String("key", "", "")
-	allowRoot := flags.Bool("allow-root", false, "")
-	if flags.Parse(args) != nil || flags.NArg() > 0 || *socket == "" {
-		return usageError("init --dial SOCKET --key PUBLIC_KEY [--allow-root]")
+	dial, listen, keyText := flags.String("dial", "", ""), flags.String("listen", "", ""), flags.String("key", "", "")
+	allowRoot, threads := flags.Bool("allow-root", false, ""), flags.Int("threads", 0, "")
+	if flags.Parse(args) != nil || flags.NArg() > 0 || (*dial == "") == (*listen == "") {
+		return usageError("init (--dial | --listen) SOCKET --key PUBLIC_KEY [--allow-root] [--threads N]")
 	}
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(*keyText))
 	if err != nil {
@@ -52,8 +55,32 @@ func runInit(args []string) error {
 	if err != nil {
 		return err
 	}
-	agent.KeepLinked(context.Background(), *socket)
-	return nil
+	reserveThreads(*threads)
+	if *dial != "" {
+		agent.KeepLinked(context.Background(), *dial)
+		return nil
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: *listen})
+	if err == nil {
+		agent.AcceptLinks(listener)
+	}
+	return err
+}
+
+// reserveThreads is for a limit on processes that the agent shares with the workload.
+// A Go program dies if it is refused a thread, but it keeps for good those that it has made.
+func reserveThreads(count int) {
+	var locked sync.WaitGroup
+	locked.Add(count)
+	for range count {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		}()
+	}
+	locked.Wait()
 }
 
 // stopSignals would end or suspend a Go program. The runtime drops the rest by
@@ -75,7 +102,7 @@ func becomeInit() error {
 	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 }
 
-// setHostname renames the machine, and makes the name resolve.
+// setHostname makes the name resolve, and renames the machine unless, as in a container, even root may not.
 func setHostname(name string) error {
 	if !supervisor.IsName(name) {
 		return fmt.Errorf("%q is not a host name", name)
@@ -89,7 +116,10 @@ func setHostname(name string) error {
 			return err
 		}
 	}
-	return unix.Sethostname([]byte(name))
+	if err := unix.Sethostname([]byte(name)); !errors.Is(err, unix.EPERM) {
+		return err
+	}
+	return nil
 }
 
 // withHostname returns a hosts file in which name replaces any earlier name of the sandbox.

@@ -29,7 +29,8 @@ type Provider interface {
 	// ErrGone if the instance does not exist or has ended, and then says why if it can.
 	Connect(ctx context.Context, id string) (net.Conn, error)
 
-	// List returns every instance of which anything is left, running or not.
+	// List returns every instance of which anything is left, running or not. An
+	// error says nothing of the instances: the place may only be out of reach.
 	List(ctx context.Context) ([]Instance, error)
 
 	// Destroy removes all that Create made, however far it got, and returns once
@@ -60,6 +61,10 @@ var ErrGone = errors.New("the sandbox is not running")
 type Capabilities struct {
 	// HostUsr: it can honour Root.HostUsr.
 	HostUsr bool
+	// RuntimeClass: it can honour Spec.RuntimeClass.
+	RuntimeClass bool
+	// InheritsFileLimit: the limit on open files may be that of the machine, rather than a high one.
+	InheritsFileLimit bool
 }
 
 // Spec describes an instance. It holds no credential and nothing of the
@@ -72,6 +77,9 @@ type Spec struct {
 	// AsRoot makes a sandbox for building an image: a command with link.Command.Root
 	// runs as root, with a container's usual capabilities, and may write anywhere.
 	AsRoot bool
+	// RuntimeClass names the container runtime, such as runsc; "" is the usual one.
+	// One that is unknown there is an error of Create, and no other takes its place.
+	RuntimeClass string
 	// Key is the only key that the agent admits.
 	Key ssh.PublicKey
 }

@@ -43,6 +43,8 @@ type Order struct {
 	Root      provider.Root
 	Resources spec.Resources
 	AsRoot    bool // as in provider.Spec
+
+	RuntimeClass string // as in provider.Spec
 }
 
 func (l *Launcher) provider(name string) (provider.Provider, error) {
@@ -58,13 +60,17 @@ func (l *Launcher) Create(ctx context.Context, holder, id string, order Order) e
 	if err != nil {
 		return err
 	}
+	if order.RuntimeClass != "" && !p.Capabilities().RuntimeClass {
+		return fault.Blocked.Errorf("the provider %s has no choice of runtime, so it can't use %q", order.Provider, order.RuntimeClass).
+			Hint("Choose another --provider, or remove runtime_class from the environment.")
+	}
 	if err := l.Destroy(ctx, holder, order.Provider); err != nil {
 		return err
 	}
 	limits := order.Resources
 	return l.Ledger.Do(ctx, holder, Effect(order.Provider), id, func() error {
 		return p.Create(ctx, provider.Spec{
-			ID: id, Root: order.Root, AsRoot: order.AsRoot, Key: l.Key.PublicKey(),
+			ID: id, Root: order.Root, AsRoot: order.AsRoot, RuntimeClass: order.RuntimeClass, Key: l.Key.PublicKey(),
 			Resources: provider.Resources{
 				CPUs: limits.CPULimit(), MemoryBytes: limits.MemoryBytes(),
 				Processes: int(limits.PidLimit()), DiskBytes: limits.DiskBytes(),

@@ -99,7 +99,7 @@ func (r *Relay) answer(query []byte) []byte {
 }
 
 func (r *Relay) resolve(host string) (netip.Addr, dnsmessage.RCode) {
-	if host == "localhost" || strings.HasSuffix(host, ".localhost") {
+	if host == "localhost" || strings.HasSuffix(host, ".localhost") || host == r.hostname.Load() {
 		return netip.AddrFrom4([4]byte{127, 0, 0, 1}), dnsmessage.RCodeSuccess
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)

@@ -3,12 +3,14 @@
 package relay
 
 import (
+	"errors"
 	"log"
 	"maps"
 	"net"
 	"net/netip"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/link"
@@ -25,6 +27,7 @@ const (
 type names struct {
 	pool   netip.Prefix
 	handle func(*net.TCPConn, link.Destination)
+	taken  func(link.Destination) // hears of each port that is left to the sandbox's own programs
 	shares func() bool
 	// The log is on the host, outside the sandbox's disk limit, so look-ups must not fill it.
 	complaint sync.Once
@@ -43,9 +46,9 @@ type name struct {
 	asked     uint64
 }
 
-func newNames(pool netip.Prefix, handle func(*net.TCPConn, link.Destination)) *names {
+func newNames(pool netip.Prefix, handle func(*net.TCPConn, link.Destination), taken func(link.Destination)) *names {
 	return &names{
-		pool: pool, handle: handle, byHost: map[string]*name{}, last: pool.Addr(),
+		pool: pool, handle: handle, taken: taken, byHost: map[string]*name{}, last: pool.Addr(),
 		shares: sync.OnceValue(func() bool { return sharesPorts(pool.Addr().Next()) }),
 	}
 }
@@ -80,7 +83,11 @@ func (n *names) serve(host string, ports []uint16) netip.Addr {
 	entry.asked = n.clock
 
 	ports = slices.DeleteFunc(ports[:min(len(ports), maxPortsPerName)], func(port uint16) bool {
-		return port == 0 || slices.Contains(n.reserved, port) && !n.shares()
+		reserved := port != 0 && slices.Contains(n.reserved, port) && !n.shares()
+		if reserved {
+			n.taken(link.Destination{Host: host, Port: port})
+		}
+		return port == 0 || reserved
 	})
 	entry.keepOnly(ports)
 	for _, port := range ports {
@@ -88,7 +95,10 @@ func (n *names) serve(host string, ports []uint16) netip.Addr {
 			continue
 		}
 		listener, err := net.Listen("tcp4", netip.AddrPortFrom(entry.address, port).String())
-		if err != nil {
+		if errors.Is(err, syscall.EADDRINUSE) {
+			n.taken(link.Destination{Host: host, Port: port})
+			continue
+		} else if err != nil {
 			// The name's other ports, and the proxy, still work.
 			n.complaint.Do(func() { log.Printf("relay for %s: %v", host, err) })
 			continue

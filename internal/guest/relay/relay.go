@@ -15,6 +15,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hangar/hangar/internal/guest/account"
@@ -51,6 +52,7 @@ type Relay struct {
 	names    *names
 	refusals *refusals
 	proxy    *http.Server
+	hostname atomic.Value // a string
 
 	dnsUDP           net.PacketConn
 	dnsTCP, proxyTCP net.Listener
@@ -59,7 +61,7 @@ type Relay struct {
 // Start listens, and serves until Close. Refusals are listed in user's home.
 func Start(options Options, user account.Account, uplink Uplink) (r *Relay, err error) {
 	r = &Relay{uplink: uplink, linkWait: options.LinkWait, refusals: &refusals{user: user}}
-	r.names = newNames(options.Names, r.passOn)
+	r.names = newNames(options.Names, r.passOn, r.noteTaken)
 	if r.dnsTCP, err = net.Listen("tcp", options.DNS); err != nil {
 		return nil, err
 	}
@@ -87,6 +89,15 @@ func (r *Relay) DNSAddress() string { return r.dnsTCP.Addr().String() }
 
 // Reserve names the ports that the sandbox's own programs will listen on.
 func (r *Relay) Reserve(ports []uint16) { r.names.reserve(ports) }
+
+// SetHostname makes the sandbox's own name resolve to loopback.
+func (r *Relay) SetHostname(name string) { r.hostname.Store(strings.ToLower(name)) }
+
+// noteTaken warns that a direct connection to an allowed host would reach the sandbox's own program.
+func (r *Relay) noteTaken(to link.Destination) {
+	r.refusals.record(fmt.Sprintf("%s:%d directly", to.Host, to.Port),
+		fmt.Sprintf("port %d is kept for a program in this sandbox, so reach that host through the proxy in HTTP_PROXY and HTTPS_PROXY", to.Port))
+}
 
 // Variables returns what to add to env so that programs use the proxy. What env
 // has in NO_PROXY and JAVA_TOOL_OPTIONS is kept.

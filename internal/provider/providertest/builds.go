@@ -16,11 +16,9 @@ func startsFromBuild(r *rig) {
 	for i := range entries {
 		entries[i].Uid, entries[i].Gid = link.UID, link.UID
 	}
-	root := r.subject.Image.Root
-	root.Build = hangartest.Layer(r, entries...)
-	boot := func() *link.Conn {
-		return hangartest.StartSpec(r, r.provider, r.subject.Image.Env, provider.Spec{Root: root}).Connect(r, nil)
-	}
+	spec := r.spec()
+	spec.Root.Build = hangartest.Layer(r, entries...)
+	boot := func() *link.Conn { return r.start(spec).Connect(r, nil) }
 	r.wantOutput(boot(), "cat ~/tool; echo ' and mine' >> built; mkdir ~/new; rm ~/tool; cat built", "yesyes and mine")
 	r.wantOutput(boot(), "ls ~; cat built", "tool\nyes")
 }
@@ -32,7 +30,9 @@ func runsRootOnlyForImages(r *rig) {
 		r.Error("an ordinary sandbox ran a command as root")
 	}
 
-	conn = hangartest.StartSpec(r, r.provider, r.subject.Image.Env, provider.Spec{Root: r.subject.Image.Root, AsRoot: true}).Connect(r, nil)
+	spec := r.spec()
+	spec.AsRoot = true
+	conn = r.start(spec).Connect(r, nil)
 	var output strings.Builder
 	_, err := conn.Run(r.ctx, command, nil, &output, &output)
 	r.must(err)

@@ -1,6 +1,7 @@
 package providertest
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -22,7 +23,11 @@ func hasUsualFileSystem(r *rig) {
 	r.wantOutput(conn, `for d in ~ /workspace /tmp /dev/shm; do echo x >$d/file; done; stat -c %U ~ /workspace`, "agent\nagent")
 	r.wantOutput(conn, `test -c /dev/null -a -c /dev/urandom -a -e /dev/ptmx -a -d /dev/pts -a -d /sys/devices -a -d /run -a -d /proc/self`, "")
 	r.wantOutput(conn, `head -c 100M /dev/zero >/dev/shm/large`, "")
-	r.wantOutput(conn, `test "$(ulimit -Hn)" -ge 65536`, "")
+	files := 65536
+	if r.provider.Capabilities().InheritsFileLimit {
+		files = 4096 // the kernel's default
+	}
+	r.wantOutput(conn, fmt.Sprintf(`test "$(ulimit -Hn)" -ge %d`, files), "")
 	if r.subject.Image.Root.HostUsr {
 		if !r.provider.Capabilities().HostUsr {
 			r.Fatal("the image needs the host's /usr, which the provider cannot show")
@@ -30,6 +35,23 @@ func hasUsualFileSystem(r *rig) {
 		r.wantOutput(conn, `find /usr/src /usr/local/etc -mindepth 1 2>/dev/null || true`, "")
 		r.wantOutput(conn, `grep -c '^[^ ]* /usr [^ ]* ro[, ]' /proc/mounts`, "1")
 	}
+}
+
+func knowsItsName(r *rig) {
+	in, conn := r.boot(provider.Resources{})
+	r.wantOutput(conn, "printenv HOSTNAME", in.Config.Hostname)
+	r.wantOutput(conn, `for name in $(printenv HOSTNAME) $(uname -n); do getent hosts $name | cut -d' ' -f1; done`, "127.0.0.1\n127.0.0.1")
+}
+
+// relaysByName uses bash, which knows nothing of proxies.
+func relaysByName(r *rig) {
+	mux := link.Mux{}
+	link.Lookup.Handle(mux, func(context.Context, link.Host) ([]uint16, error) { return []uint16{443}, nil })
+	link.Egress.HandleStream(mux, func(_ context.Context, to link.Destination, accept func(link.None) *link.Stream) error {
+		_, err := fmt.Fprintln(accept(link.None{}), to.Host, to.Port)
+		return err
+	})
+	r.wantOutput(r.start(r.spec()).Connect(r, mux), "bash -c 'head -n 1 </dev/tcp/pkg.test/443'", "pkg.test 443")
 }
 
 func seesNothingOfServer(r *rig) {

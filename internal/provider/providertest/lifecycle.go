@@ -56,10 +56,9 @@ func destroyCanBeRepeated(r *rig) {
 
 func destroysAtAnyStage(r *rig) {
 	for _, after := range []time.Duration{0, 5, 20, 50, 100, 200} {
-		spec := provider.Spec{
-			ID: hangartest.NewID(), Root: r.subject.Image.Root, Key: hangartest.NewKey(r).PublicKey(),
-			Resources: provider.Resources{CPUs: 1, MemoryBytes: 1 << 30},
-		}
+		spec := r.spec()
+		spec.ID, spec.Key = hangartest.NewID(), hangartest.NewKey(r).PublicKey()
+		spec.Resources = provider.Resources{CPUs: 1, MemoryBytes: 1 << 30}
 		ctx, cancel := context.WithTimeout(r.ctx, after*time.Millisecond)
 		if err := r.provider.Create(ctx, spec); err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			r.Error(err)
@@ -86,7 +85,7 @@ func newServerTakesOver(r *rig) {
 }
 
 func admitsOnlyItsKey(r *rig) {
-	in := hangartest.Start(r, r.provider, r.subject.Image, provider.Resources{})
+	in := r.start(r.spec())
 	raw, err := r.provider.Connect(r.ctx, in.ID)
 	r.must(err)
 	if conn, err := link.Connect(r.ctx, raw, hangartest.NewKey(r), nil); err == nil {
@@ -97,7 +96,8 @@ func admitsOnlyItsKey(r *rig) {
 }
 
 func reportsFailedBoot(r *rig) {
-	spec := provider.Spec{ID: hangartest.NewID(), Root: provider.Root{Image: empty.Image}, Key: hangartest.NewKey(r).PublicKey()}
+	spec := r.spec()
+	spec.ID, spec.Key, spec.Root = hangartest.NewID(), hangartest.NewKey(r).PublicKey(), provider.Root{Image: empty.Image}
 	// With no agent in the image, either Create or Connect has to say so.
 	if r.provider.Create(r.ctx, spec) == nil {
 		r.wantGone(r.provider, spec.ID)
@@ -114,7 +114,9 @@ func installationsAreApart(r *rig) {
 		r.wantList(other)
 		r.wantGone(other, in.ID)
 		// Even a sandbox of the same id is another one.
-		err := other.Create(r.ctx, provider.Spec{ID: in.ID, Root: r.subject.Image.Root, Key: in.Key.PublicKey()})
+		spec := r.spec()
+		spec.ID, spec.Key = in.ID, in.Key.PublicKey()
+		err := other.Create(r.ctx, spec)
 		r.must(errors.Join(err, other.Destroy(r.ctx, in.ID)))
 	}
 	r.wantOutput(conn, "echo untouched", "untouched")

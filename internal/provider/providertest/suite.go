@@ -21,6 +21,8 @@ type Subject struct {
 	Open func(t *testing.T, dir, installation string) provider.Provider
 	// Image has bash and the GNU core utilities.
 	Image image.Image
+	// RuntimeClass goes into every spec.
+	RuntimeClass string
 }
 
 // Run runs each behaviour as a subtest.
@@ -39,6 +41,8 @@ func Run(t *testing.T, subject Subject) {
 		{"ReportsASandboxThatCannotBoot", reportsFailedBoot},
 		{"InstallationsAreApart", installationsAreApart},
 		{"HasAUsualLinuxFileSystem", hasUsualFileSystem},
+		{"KnowsItsName", knowsItsName},
+		{"RelaysToolsThatIgnoreProxies", relaysByName},
 		{"SeesNothingOfTheServer", seesNothingOfServer},
 		{"SeesNothingOfOtherSandboxes", seesNoOtherSandbox},
 		{"HasNoNetworkButLoopback", hasOnlyLoopback},
@@ -72,9 +76,21 @@ func newRig(t *testing.T, subject Subject) *rig {
 	return r
 }
 
+// spec is that of an ordinary sandbox, less its id and key.
+func (r *rig) spec() provider.Spec {
+	return provider.Spec{Root: r.subject.Image.Root, RuntimeClass: r.subject.RuntimeClass}
+}
+
+func (r *rig) start(spec provider.Spec) *hangartest.Instance {
+	r.Helper()
+	return hangartest.StartSpec(r, r.provider, r.subject.Image.Env, spec)
+}
+
 func (r *rig) boot(resources provider.Resources) (*hangartest.Instance, *link.Conn) {
 	r.Helper()
-	in := hangartest.Start(r, r.provider, r.subject.Image, resources)
+	spec := r.spec()
+	spec.Resources = resources
+	in := r.start(spec)
 	return in, in.Connect(r, nil)
 }
 

@@ -1,0 +1,219 @@
+// Package docker runs sandboxes as containers, through the Engine API alone. It
+// shares no file system with the engine: images go in by the load API, and a link
+// is the hijacked stream of an exec. So the engine may be in a VM or far away.
+//
+// No engine is contacted until a caller has asked for a sandbox there, or for a Check.
+package docker
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+// Labels of containers and images.
+const (
+	installationLabel = "hangar.installation"
+	sandboxLabel      = "hangar.sandbox" // not on images, so a container that a person runs from one lacks it
+	digestsLabel      = "hangar.digests" // of an image's parts, as Prune's callers know them
+)
+
+const (
+	// changePatience bounds the making or removal of a container.
+	changePatience = 2 * time.Minute
+	pollPause      = 20 * time.Millisecond
+)
+
+var validID = regexp.MustCompile(`^[a-z0-9]{1,40}$`)
+
+// Options configure a Provider.
+type Options struct {
+	// Dir holds a few small records. It is made on demand.
+	Dir string
+	// Installation tells this hangar's containers and images from any other's.
+	Installation string
+	// Getenv gives the variables that choose an engine, as the docker command reads them.
+	Getenv func(string) string
+}
+
+// Provider implements [provider.Provider] and [provider.Cache].
+type Provider struct {
+	installation string
+	prefix       string // names this installation's images, and begins its containers' names
+	records      records
+	getenv       func(string) string
+	claims       sync.Map // from an image's tag to a channel that is closed when the work on it ends
+
+	mu     sync.Mutex
+	engine *engine // nil until first needed
+}
+
+var _ provider.Provider = (*Provider)(nil)
+
+// New reads and contacts nothing. What is wrong with the engine is for Check and Create to say.
+func New(options Options) *Provider {
+	sum := sha256.Sum256([]byte(options.Installation))
+	prefix := fmt.Sprintf("hangar-%x", sum[:6])
+	return &Provider{
+		installation: options.Installation, prefix: prefix,
+		records: records(filepath.Join(options.Dir, prefix)), getenv: options.Getenv,
+	}
+}
+
+// Capabilities implements [provider.Provider].
+func (*Provider) Capabilities() provider.Capabilities {
+	return provider.Capabilities{RuntimeClass: true, InheritsFileLimit: true}
+}
+
+func (p *Provider) containerName(id string) string { return p.prefix + "-" + id }
+
+func (p *Provider) labelled() client.Filters {
+	return client.Filters{}.Add("label", installationLabel+"="+p.installation)
+}
+
+// Create returns once the container has started. If the agent then fails, Connect says why.
+func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
+	if !validID.MatchString(spec.ID) {
+		return fault.Invalid.Errorf("%q is not a sandbox id", spec.ID)
+	}
+	if spec.Root.HostUsr {
+		return fault.Blocked.Errorf("a container can't show the host's own programs").Hint("Choose an environment that has an image, with --env.")
+	}
+	e, err := p.reach(ctx)
+	if err != nil {
+		return err
+	}
+	host, err := e.offering(ctx, spec.RuntimeClass)
+	if err != nil {
+		return err
+	}
+	image, err := p.provide(ctx, e, spec.Root)
+	if err != nil {
+		return err
+	}
+	if err := p.records.place(spec.ID, e.address); err != nil {
+		return err
+	}
+	options := describe(spec, host)
+	options.Name, options.Image = p.containerName(spec.ID), image
+	options.Config.Labels = map[string]string{installationLabel: p.installation, sandboxLabel: spec.ID}
+
+	// The engine goes on with a call that is abandoned, and Destroy could overtake it.
+	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), changePatience)
+	defer cancel()
+	made, err := e.ContainerCreate(whole, options)
+	if err == nil {
+		_, err = e.ContainerStart(whole, made.ID, client.ContainerStartOptions{})
+	}
+	if err != nil {
+		return fmt.Errorf("start a container: %w", err)
+	}
+	return nil
+}
+
+// List needs the engine to answer only while some sandbox is known to be there.
+func (p *Provider) List(ctx context.Context) ([]provider.Instance, error) {
+	placed, err := p.records.sandboxes()
+	if err != nil {
+		return nil, err
+	}
+	e, err := p.holder(ctx, placed...)
+	if e == nil {
+		return nil, err
+	}
+	found, err := e.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: p.labelled()})
+	if err != nil {
+		return nil, err
+	}
+	var list []provider.Instance
+	for _, c := range found.Items {
+		if id := c.Labels[sandboxLabel]; slices.Contains(c.Names, "/"+p.containerName(id)) {
+			list = append(list, provider.Instance{ID: id, Running: c.State == container.StateRunning || c.State == container.StatePaused})
+		}
+	}
+	return list, nil
+}
+
+// Destroy implements [provider.Provider].
+func (p *Provider) Destroy(ctx context.Context, id string) error {
+	if !validID.MatchString(id) {
+		return nil
+	}
+	e, err := p.holder(ctx, id)
+	if e == nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, changePatience)
+	defer cancel()
+	for {
+		c, err := p.inspect(ctx, e, id)
+		if err == nil {
+			// By the engine's id, which no other container can have taken since the look.
+			_, err = e.ContainerRemove(ctx, c.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		}
+		switch {
+		case err == nil, errors.Is(err, provider.ErrGone), errdefs.IsNotFound(err):
+			return p.records.forget(id)
+		case !errdefs.IsConflict(err) || pause(ctx) != nil: // a conflict is another caller's removal
+			return fmt.Errorf("remove the sandbox's container: %w", err)
+		}
+	}
+}
+
+// inspect returns the sandbox's container. One that only has its name is not it.
+func (p *Provider) inspect(ctx context.Context, e *engine, id string) (container.InspectResponse, error) {
+	found, err := e.ContainerInspect(ctx, p.containerName(id), client.ContainerInspectOptions{})
+	c := found.Container
+	if err != nil && !errdefs.IsNotFound(err) {
+		return c, err
+	}
+	if err != nil || c.Config == nil || c.State == nil || c.Config.Labels[installationLabel] != p.installation || c.Config.Labels[sandboxLabel] != id {
+		return c, fmt.Errorf("%w: its container has been removed", provider.ErrGone)
+	}
+	return c, nil
+}
+
+// holder returns the engine that has whatever is left of these sandboxes. It
+// returns neither an engine nor an error if none is recorded as placed, and no
+// engine has ever been used or it does not answer now.
+func (p *Provider) holder(ctx context.Context, ids ...string) (*engine, error) {
+	if !p.records.exist() {
+		return nil, nil
+	}
+	e, unreachable := p.reach(ctx)
+	for _, id := range ids {
+		switch address, err := p.records.engineOf(id); {
+		case err != nil:
+			return nil, err
+		case address == "":
+		case unreachable != nil:
+			return nil, unreachable
+		case address != e.address:
+			return nil, fault.Blocked.Errorf("a sandbox is on the Docker engine at %s, and this server uses the one at %s", address, e.address).
+				Hint("Run `hangar down`, and start again with DOCKER_HOST=%s. If that engine is gone for good, delete %s.", address, p.records.sandboxFile(id))
+		}
+	}
+	return e, nil
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-time.After(pollPause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
