@@ -40,7 +40,7 @@ func ParseLayer(filename string, data []byte) (*Layer, error) {
 // NameOf is the name in a spec that may be broken, or "" if it shows no valid one.
 func NameOf(data []byte) string {
 	var environment Environment
-	parse("", data, &environment)
+	_, _ = parse("", data, &environment) // whatever else is wrong
 	return environment.Name
 }
 
