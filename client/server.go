@@ -23,6 +23,21 @@ type Status struct {
 	Server
 	Sandboxes  map[State]int `json:"sandboxes" doc:"How many of those that the caller can see are in each state"`
 	Unfinished []Effect      `json:"unfinished" doc:"For admins: what is half made, half removed or uncertain"`
+	Disk       *Disk         `json:"disk,omitempty" doc:"For admins"`
+}
+
+// Disk is what the server's caches and builds take.
+type Disk struct {
+	Bytes      int64     `json:"bytes"`
+	LimitBytes int64     `json:"limit_bytes" doc:"Above this, what was used least recently is deleted"`
+	Uses       []DiskUse `json:"uses"`
+}
+
+// DiskUse is one part of Disk.
+type DiskUse struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+	Error string `json:"error,omitempty" doc:"Why it could not be measured"`
 }
 
 // Effect is something that hangar made, or set out to make, outside its database.
@@ -50,6 +65,7 @@ type Finding struct {
 // Collected is what a garbage collection removed.
 type Collected struct {
 	FreedBytes int64 `json:"freed_bytes"`
+	Disk       *Disk `json:"disk,omitempty" doc:"What is left"`
 }
 
 // Server is the cheapest request: it proves the address and the token.

@@ -6,7 +6,6 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -21,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/catalog"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/doctor"
+	"github.com/hangar/hangar/internal/fleet/envimage"
 	"github.com/hangar/hangar/internal/fleet/forge"
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
@@ -104,13 +104,18 @@ func (s *Server) assemble(ctx context.Context) error {
 	if s.sandboxes, err = sandbox.Open(ctx, parts); err != nil {
 		return err
 	}
-	s.reaper = &reaper.Reaper{Log: s.log, Store: s.store, Sandboxes: s.sandboxes, Holder: holder, SaveEvery: s.settings.SaveInterval}
+	keeper := s.diskKeeper()
+	s.reaper = &reaper.Reaper{Log: s.log, Store: s.store, Sandboxes: s.sandboxes, Disk: keeper, Holder: holder, SaveEvery: s.settings.SaveInterval}
 	s.handler = api.New(api.Parts{
 		Log: s.log, People: parts.People, Ledger: parts.Ledger, Sandboxes: s.sandboxes, Checkouts: parts.Checkouts,
 		Doctor: &doctor.Doctor{Planner: planner, Providers: instances.Providers, Agent: agent},
 		Vault:  vault, Policies: policies,
 		Catalog: environments, Builds: s.builds,
-		Server: s.describe(), CollectGarbage: s.collectGarbage, Shutdown: s.requestStop,
+		Images: &envimage.Images{
+			Catalog: environments, Planner: planner, Forge: parts.Forge, People: parts.People, Bake: s.builds.Bake,
+			Registry: s.settings.Registry, Prefix: s.settings.ImagePrefix,
+		},
+		Server: s.describe(), Disk: keeper, Shutdown: s.requestStop,
 	})
 	return nil
 }
@@ -159,19 +164,4 @@ func (s *Server) planner(environments *catalog.Catalog, providers map[string]pro
 		planner.Providers[name] = p.Capabilities()
 	}
 	return planner
-}
-
-// collectGarbage returns the bytes that it freed.
-func (s *Server) collectGarbage(ctx context.Context) (int64, error) {
-	total, err := s.sandboxes.Checkouts.Prune(ctx, 0)
-	err = errors.Join(err, s.sandboxes.Instances.RemoveStrays(ctx))
-	freed, failure := s.sandboxes.Images.Prune(ctx)
-	total, err = total+freed, errors.Join(err, failure)
-	for _, p := range s.sandboxes.Instances.Providers {
-		if cache, ok := p.(provider.Cache); ok {
-			freed, failure := cache.Prune(ctx, nil, time.Now())
-			total, err = total+freed, errors.Join(err, failure)
-		}
-	}
-	return total, err
 }

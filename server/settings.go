@@ -16,6 +16,7 @@ import (
 	"github.com/hangar/hangar/internal/access/vault"
 	"github.com/hangar/hangar/internal/datadir"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/envimage"
 )
 
 // Settings configure a server. Start from [LoadSettings], which fills in the
@@ -29,6 +30,9 @@ type Settings struct {
 	Provider        string
 	EnvDirs         []string
 	RegistryMirrors map[string]string
+	Registry        string
+	ImagePrefix     string
+	CacheLimit      int64 // bytes
 	ExtraCABundle   string
 	Runsc           string
 	StepTimeout     time.Duration
@@ -62,6 +66,9 @@ var settings = []setting{
 	{"HANGAR_PROVIDER", func(s *Settings, v string) error { s.Provider = v; return nil }},
 	{"HANGAR_ENV_DIRS", func(s *Settings, v string) (err error) { s.EnvDirs, err = paths(v); return err }},
 	{"HANGAR_REGISTRY_MIRRORS", func(s *Settings, v string) (err error) { s.RegistryMirrors, err = pairs(v); return err }},
+	{"HANGAR_REGISTRY", func(s *Settings, v string) error { s.Registry = v; return envimage.CheckRegistry(v) }},
+	{"HANGAR_IMAGE_PREFIX", func(s *Settings, v string) error { s.ImagePrefix = v; return envimage.CheckPrefix(v) }},
+	{"HANGAR_CACHE_MAX_GB", func(s *Settings, v string) (err error) { s.CacheLimit, err = gigabytes(v); return err }},
 	{"HANGAR_EXTRA_CA_BUNDLE", func(s *Settings, v string) (err error) { s.ExtraCABundle, err = existing(v); return err }},
 	{"HANGAR_RUNSC", func(s *Settings, v string) (err error) { s.Runsc, err = program(v); return err }},
 	{"HANGAR_ENV_BUILD_TIMEOUT_MINUTES", func(s *Settings, v string) (err error) { s.StepTimeout, err = minutes(v); return err }},
@@ -95,6 +102,7 @@ func LoadSettings(environ []string, onDemand bool) (Settings, error) {
 		OnDemand: onDemand, Listen: "127.0.0.1:8787", Provider: "local", ExtraCABundle: values["SSL_CERT_FILE"],
 		StepTimeout: 30 * time.Minute, SaveInterval: 2 * time.Minute,
 		Builds: true, BuildsKeep: 5, BuildsAtOnce: 2, MemberCPUs: 8, MemberMemoryGB: 16,
+		ImagePrefix: "hangar-", CacheLimit: 50e9,
 		ProgramDir: filepath.Dir(self), digests: datadir.SettingDigests(environ),
 	}
 	if onDemand {
@@ -150,6 +158,14 @@ func minutes(value string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a number of minutes above 0", value)
 	}
 	return time.Duration(count * float64(time.Minute)), nil
+}
+
+func gigabytes(value string) (int64, error) {
+	size, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+	if err != nil || !(size > 0 && size <= 1e9) {
+		return 0, fmt.Errorf("%q is not a number of gigabytes above 0", value)
+	}
+	return int64(size * 1e9), nil
 }
 
 // list reads a JSON array of strings, or items between commas.

@@ -4,7 +4,6 @@
 package api
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -18,7 +17,9 @@ import (
 	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/catalog"
 	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/fleet/disk"
 	"github.com/hangar/hangar/internal/fleet/doctor"
+	"github.com/hangar/hangar/internal/fleet/envimage"
 	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/ledger"
@@ -34,13 +35,14 @@ type Parts struct {
 	Checkouts *checkout.Checkouts
 	Catalog   *catalog.Catalog
 	Builds    *build.Builder
+	Images    *envimage.Images
+	Disk      *disk.Keeper
 	Doctor    *doctor.Doctor
 	Vault     *vault.Vault
 	Policies  *policy.Policies
 
-	Server         client.Server
-	CollectGarbage func(context.Context) (freed int64, err error)
-	Shutdown       func()
+	Server   client.Server
+	Shutdown func()
 }
 
 type api struct {
@@ -71,6 +73,7 @@ func New(parts Parts) http.Handler {
 	a.repoRoutes()
 	a.buildRoutes()
 	a.environmentRoutes()
+	a.imageRoutes()
 	a.credentialRoutes()
 	a.policyRoutes()
 	return mux

@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"time"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
@@ -32,8 +34,9 @@ func (a *api) serverRoutes() {
 	handle(a, route{pattern: "POST /api/gc", id: "collect-garbage", summary: "Delete caches that no sandbox uses", adminOnly: true},
 		func(ctx context.Context, caller access.Person, _ *none) (*body[client.Collected], error) {
 			a.People.Audit(ctx, caller, "server.gc", "", "")
-			freed, err := a.CollectGarbage(ctx)
-			return reply(client.Collected{FreedBytes: freed}, err)
+			strays := a.Sandboxes.Instances.RemoveStrays(ctx)
+			freed, err := a.Disk.Collect(ctx, time.Now())
+			return reply(client.Collected{FreedBytes: freed, Disk: a.Disk.Use(ctx)}, errors.Join(strays, err))
 		})
 
 	handle(a, route{
@@ -63,6 +66,7 @@ func (a *api) status(ctx context.Context, caller access.Person) (client.Status, 
 	if err != nil || !caller.IsAdmin() {
 		return status, err
 	}
+	status.Disk = a.Disk.Use(ctx)
 	effects, err := a.Ledger.Effects(ctx)
 	for _, e := range effects {
 		if e.State != ledger.Applied {

@@ -24,7 +24,7 @@ import (
 func (a *app) status() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:     "status",
-		Short:   "Show the server, and anything that it has left unfinished",
+		Short:   "Show the server, what takes its disk, and anything that it has left unfinished",
 		Example: "  hangar status --json",
 		Args:    takes(0, 0),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
@@ -40,12 +40,25 @@ func (a *app) status() *cobra.Command {
 				fmt.Fprintf(w, "Server\t%s (pid %d, version %s)\n", status.URL, status.PID, status.Version)
 				fmt.Fprintf(w, "Provider\t%s\n", status.Provider)
 				fmt.Fprintf(w, "Sandboxes\t%s\n", cmp.Or(strings.Join(counts, ", "), "none"))
+				writeDisk(w, status.Disk)
 				for _, e := range status.Unfinished {
 					fmt.Fprintf(w, "Unfinished\t%s %s of sandbox %s is %s. %s\n", e.Kind, e.ID, e.Sandbox, e.State, e.Reason)
 				}
 			})
 		}),
 	})
+}
+
+func writeDisk(w io.Writer, disk *client.Disk) {
+	if disk == nil {
+		return
+	}
+	fmt.Fprintf(w, "Disk\t%s, tidied above %s\n", humanize.Bytes(uint64(disk.Bytes)), humanize.Bytes(uint64(disk.LimitBytes)))
+	for _, use := range disk.Uses {
+		if use.Bytes > 0 || use.Error != "" {
+			fmt.Fprintf(w, "\t%s: %s\n", use.Name, cmp.Or(use.Error, humanize.Bytes(uint64(use.Bytes))))
+		}
+	}
 }
 
 func (a *app) doctor() *cobra.Command {
@@ -178,7 +191,7 @@ func (a *app) gc() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:     "gc",
 		Short:   "Delete cached images and repos that no sandbox uses",
-		Long:    "Delete cached images and repos that no sandbox uses. Saved work is kept.",
+		Long:    "Delete cached images and repos that no sandbox or build uses. Saved work is kept,\nand so is what was fetched or built in the last ten minutes.",
 		Example: "  hangar gc",
 		Args:    takes(0, 0),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
@@ -186,7 +199,10 @@ func (a *app) gc() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(collected, func(w io.Writer) { fmt.Fprintf(w, "Freed %s.\n", humanize.Bytes(uint64(collected.FreedBytes))) })
+			return a.print(collected, func(w io.Writer) {
+				fmt.Fprintf(w, "Freed %s.\n", humanize.Bytes(uint64(collected.FreedBytes)))
+				writeDisk(w, collected.Disk)
+			})
 		}),
 	})
 }

@@ -64,12 +64,12 @@ type Order struct {
 // Image returns the order's image, with hangar's layer, and builds what is not
 // cached. Callers who need the same step share one run of it.
 func (f *Forge) Image(ctx context.Context, order Order) (image.Image, error) {
+	caller := &caller{forge: f, order: order, began: time.Now()}
+	defer caller.leave()
 	stack, err := f.Images.Base(ctx, order.Recipe.Base, true)
 	if err != nil {
 		return image.Image{}, err
 	}
-	caller := &caller{forge: f, order: order, began: time.Now()}
-	defer caller.leave()
 	for i, step := range order.Recipe.Steps {
 		layer, err := caller.layer(ctx, stack, i)
 		if err != nil {
@@ -78,6 +78,19 @@ func (f *Forge) Image(ctx context.Context, order Order) (image.Image, error) {
 		stack = stack.WithEnv(step.Path, step.Env).With(layer)
 	}
 	return f.Images.Finish(ctx, stack)
+}
+
+// BusySince returns when the oldest build under way began, or else now. It may need any layer used since.
+func (f *Forge) BusySince() time.Time {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	oldest := time.Now()
+	for _, r := range f.running {
+		if r.job.began.Before(oldest) {
+			oldest = r.job.began
+		}
+	}
+	return oldest
 }
 
 // caller is one call of Image.

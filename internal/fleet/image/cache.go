@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -146,24 +145,4 @@ func (c cache) putJSON(value any) (v1.Descriptor, error) {
 		return v1.Descriptor{}, err
 	}
 	return c.put(bytes.NewReader(data))
-}
-
-// prune deletes every file last used before cutoff. Using an image marks all its blobs.
-func (c cache) prune(cutoff time.Time) (freed int64, err error) {
-	err = filepath.WalkDir(string(c), func(path string, entry fs.DirEntry, err error) error {
-		var info fs.FileInfo
-		if err == nil {
-			info, err = entry.Info()
-		}
-		if err == nil && !entry.IsDir() && info.ModTime().Before(cutoff) {
-			if err = os.Remove(path); err == nil {
-				freed += info.Size()
-			}
-		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return err
-	})
-	return freed, err
 }

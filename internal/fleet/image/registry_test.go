@@ -19,6 +19,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -174,7 +175,7 @@ func TestPruneKeepsWhatWasLatelyUsed(t *testing.T) {
 	r.Close()
 	age(t, options)
 	resolve(t, options, kept)
-	if freed, err := open(t, options).Prune(t.Context()); err != nil || freed < 1<<20 {
+	if freed, err := open(t, options).Prune(t.Context(), nil, time.Now().Add(-time.Hour)); err != nil || freed < 1<<20 {
 		t.Errorf("Prune = %d, %v", freed, err)
 	}
 	wantMark(t, resolve(t, options, kept), "kept")

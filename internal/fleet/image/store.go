@@ -14,7 +14,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/provider"
@@ -96,12 +95,6 @@ func (s *Store) Resolve(ctx context.Context, ref string, trusted bool) (Image, e
 		return Image{}, err
 	}
 	return s.Finish(ctx, stack)
-}
-
-// Prune deletes the images that no Resolve has returned for an hour, and gives
-// the bytes freed. Sandboxes do not need them: a provider has its own copy.
-func (s *Store) Prune(context.Context) (int64, error) {
-	return s.cache.prune(time.Now().Add(-time.Hour))
 }
 
 // stamp changes when a file does, and costs no read.

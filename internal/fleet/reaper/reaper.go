@@ -6,9 +6,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
-	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/fleet/disk"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/store"
 )
@@ -25,6 +26,7 @@ type Reaper struct {
 	Log       *slog.Logger
 	Store     *store.Store
 	Sandboxes *sandbox.Manager
+	Disk      *disk.Keeper
 	// Holder names this server in the lease, which keeps two from reaping at once.
 	Holder    string
 	SaveEvery time.Duration
@@ -34,6 +36,9 @@ type Reaper struct {
 
 // Run returns when ctx ends.
 func (r *Reaper) Run(ctx context.Context) {
+	var tidying sync.WaitGroup
+	defer tidying.Wait()
+	tidying.Go(func() { r.keepTidy(ctx) })
 	for reap, save := time.Tick(reapEvery), time.Tick(r.SaveEvery); ; {
 		select {
 		case <-ctx.Done():
@@ -44,8 +49,21 @@ func (r *Reaper) Run(ctx context.Context) {
 			}
 		case <-save:
 			r.Sandboxes.SaveAll(ctx)
-			if _, err := r.Sandboxes.Checkouts.Prune(ctx, checkout.CacheLife); err != nil && ctx.Err() == nil {
-				r.Log.Error("pruning failed", "error", err)
+		}
+	}
+}
+
+// keepTidy runs apart from the rest, since deleting images can be slow.
+func (r *Reaper) keepTidy(ctx context.Context) {
+	for ticks := time.Tick(r.SaveEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-ticks:
+			if freed, err := r.Disk.Tidy(ctx, now); err != nil && ctx.Err() == nil {
+				r.Log.Error("tidying failed", "error", err)
+			} else if freed > 0 {
+				r.Log.Info("caches tidied", "freed_bytes", freed)
 			}
 		}
 	}

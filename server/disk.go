@@ -1,0 +1,45 @@
+package server
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/hangar/hangar/internal/fleet/disk"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+// diskKeeper lists all that takes space in the data folder or on a provider.
+func (s *Server) diskKeeper() *disk.Keeper {
+	parts := s.sandboxes.Parts
+	users := []disk.User{
+		{
+			Name: "repo builds",
+			Size: func(ctx context.Context) (int64, error) {
+				size, _, err := s.builds.Usage(ctx)
+				return size, err
+			},
+			// Builds are history, and go by rules of their own.
+			Prune: func(ctx context.Context, _ []v1.Hash, _ time.Time) (int64, error) {
+				return s.builds.Prune(ctx, time.Now())
+			},
+		},
+		disk.Folder("repos and saved work", s.dir.Join("repos"), parts.Checkouts.Prune),
+		{Name: "image layers", Size: parts.Images.Size, Prune: parts.Images.Prune},
+	}
+	for _, name := range slices.Sorted(maps.Keys(parts.Instances.Providers)) {
+		if cache, ok := parts.Instances.Providers[name].(provider.Cache); ok {
+			users = append(users, disk.User{Name: "unpacked for " + name, Size: cache.Size, Prune: cache.Prune, Derived: true})
+		}
+	}
+	return &disk.Keeper{Users: users, Limit: s.settings.CacheLimit, Keep: s.inUse, Busy: parts.Forge.BusySince}
+}
+
+// inUse lists the images and build layers that no clean-up may take.
+func (s *Server) inUse(ctx context.Context) ([]v1.Hash, error) {
+	_, active, err := s.builds.Usage(ctx)
+	return active, err
+}
