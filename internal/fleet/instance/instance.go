@@ -4,7 +4,6 @@ package instance
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -15,7 +14,6 @@ import (
 	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/spec"
-	"github.com/hangar/hangar/internal/store"
 )
 
 const handshakePatience = 30 * time.Second
@@ -108,30 +106,4 @@ func (l *Launcher) Connect(ctx context.Context, provider, id string, policy func
 		return nil, err
 	}
 	return conn, nil
-}
-
-// RemoveStrays destroys this installation's instances that the ledger does not
-// know, as after a power cut or a database restored from a backup.
-func (l *Launcher) RemoveStrays(ctx context.Context) error {
-	for name, p := range l.Providers {
-		// In this order: an instance is in the ledger before it can be in the list.
-		instances, err := p.List(ctx)
-		if err != nil {
-			return err
-		}
-		effects, err := l.Ledger.Effects(ctx)
-		if err != nil {
-			return err
-		}
-		for _, instance := range instances {
-			known := func(e store.Effect) bool { return e.Kind == string(Effect(name)) && e.ID == instance.ID }
-			if slices.ContainsFunc(effects, known) {
-				continue
-			}
-			if err := p.Destroy(ctx, instance.ID); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -31,16 +31,6 @@ func (m *Manager) recover(ctx context.Context) error {
 	if err := m.undoUnfinishedCreates(ctx, rows); err != nil {
 		return err
 	}
-	running := map[string]bool{}
-	for _, p := range m.Instances.Providers {
-		instances, err := p.List(ctx)
-		if err != nil {
-			return err
-		}
-		for _, instance := range instances {
-			running[instance.ID] = instance.Running
-		}
-	}
 	for _, row := range rows {
 		if row.State == string(client.Removed) {
 			continue
@@ -51,13 +41,14 @@ func (m *Manager) recover(ctx context.Context) error {
 		}
 		m.boxes[r.ID] = m.newBox(r)
 	}
+	ended := m.Instances.Census(ctx)
 	for _, b := range slices.Collect(maps.Values(m.boxes)) {
-		m.resume(b, running[b.now().Attempt.ID])
+		m.resume(b, ended)
 	}
 	return nil
 }
 
-func (m *Manager) resume(b *box, running bool) {
+func (m *Manager) resume(b *box, ended func(provider, id string) bool) {
 	b.turn.Lock()
 	defer b.turn.Unlock()
 	switch r := b.now(); {
@@ -68,10 +59,10 @@ func (m *Manager) resume(b *box, running bool) {
 	case !r.alive():
 	case !r.Attempt.Usable:
 		m.startAfresh(b)
-	case running:
-		m.tend(b)
-	default:
+	case ended(r.Plan.Provider, r.Attempt.ID):
 		m.endAttempt(b, errors.New("its processes ended while no server was running, as at a reboot"))
+	default:
+		m.tend(b)
 	}
 }
 

@@ -1,0 +1,58 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/hangar/hangar/internal/provider"
+	"github.com/hangar/hangar/internal/store"
+)
+
+// Census returns a test of whether an instance is known to have ended. It asks a
+// provider once, and only when one of its instances comes up. A provider that
+// can't answer has proved nothing; Connect goes on trying it, and says why.
+func (l *Launcher) Census(ctx context.Context) (ended func(provider, id string) bool) {
+	lists := map[string]func() ([]provider.Instance, error){}
+	for name, p := range l.Providers {
+		lists[name] = sync.OnceValues(func() ([]provider.Instance, error) { return p.List(ctx) })
+	}
+	return func(name, id string) bool {
+		list, known := lists[name]
+		if !known {
+			return false
+		}
+		instances, err := list()
+		return err == nil && !slices.Contains(instances, provider.Instance{ID: id, Running: true})
+	}
+}
+
+// RemoveStrays destroys this installation's instances that the ledger does not
+// know, as after a power cut or a database restored from a backup. It goes on
+// past a provider that fails.
+func (l *Launcher) RemoveStrays(ctx context.Context) (err error) {
+	for name, p := range l.Providers {
+		err = errors.Join(err, l.removeStrays(ctx, name, p))
+	}
+	return err
+}
+
+func (l *Launcher) removeStrays(ctx context.Context, name string, p provider.Provider) error {
+	// In this order: an instance is in the ledger before it can be in the list.
+	instances, err := p.List(ctx)
+	if err != nil {
+		return err
+	}
+	effects, err := l.Ledger.Effects(ctx)
+	if err != nil {
+		return err
+	}
+	for _, instance := range instances {
+		known := func(e store.Effect) bool { return e.Kind == string(Effect(name)) && e.ID == instance.ID }
+		if !slices.ContainsFunc(effects, known) {
+			err = errors.Join(err, p.Destroy(ctx, instance.ID))
+		}
+	}
+	return err
+}
