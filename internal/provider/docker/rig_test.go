@@ -16,13 +16,6 @@ import (
 	"github.com/hangar/hangar/internal/provider/docker"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // open returns a provider for the engine at address, whose images go when the test ends.
 func open(t testing.TB, address, dir, installation string) *docker.Provider {
 	p := docker.New(docker.Options{Dir: dir, Installation: installation, Getenv: variables("DOCKER_HOST", address)})
@@ -45,6 +38,12 @@ func debian(t testing.TB) image.Image {
 	resolved, err := store.Resolve(t.Context(), "oci:"+hangartest.Debian(t), true)
 	must(t, err)
 	return resolved
+}
+
+// container returns the engine's id for a sandbox.
+func container(t testing.TB, in *hangartest.Instance) string {
+	t.Helper()
+	return cli(t, "ps", "--all", "--quiet", "--filter", "label=hangar.sandbox="+in.ID)
 }
 
 // cli runs the docker command, which sees the engine independently of the provider.
