@@ -33,6 +33,7 @@ import (
 	"github.com/hangar/hangar/internal/ident"
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/provider"
+	"github.com/hangar/hangar/internal/provider/docker"
 	"github.com/hangar/hangar/internal/provider/local"
 )
 
@@ -145,9 +146,12 @@ func (s *Server) providers(installation string) (map[string]provider.Provider, e
 		Dir: s.dir.Join("local"), Installation: installation, Hide: []string{string(s.dir)}, Log: s.log,
 		Runsc: cmp.Or(s.settings.Runsc, filepath.Join(s.settings.ProgramDir, "hangar-runsc")),
 	})
-	all := map[string]provider.Provider{"local": gvisor}
+	all := map[string]provider.Provider{
+		"local":  gvisor,
+		"docker": docker.New(docker.Options{Dir: s.dir.Join("docker"), Installation: installation, Getenv: os.Getenv}),
+	}
 	if all[s.settings.Provider] == nil {
-		return nil, fault.Invalid.Errorf("HANGAR_PROVIDER: there is no provider %q", s.settings.Provider).Hint("This version has local.")
+		return nil, fault.Invalid.Errorf("HANGAR_PROVIDER: there is no provider %q", s.settings.Provider).Hint("This version has local and docker.")
 	}
 	return all, err
 }
@@ -157,7 +161,7 @@ func (s *Server) planner(environments *catalog.Catalog, providers map[string]pro
 		Catalog: environments, DefaultEnvironment: "bare", DefaultProvider: s.settings.Provider, Providers: map[string]provider.Capabilities{},
 		Members: plan.MemberLimits{Host: s.settings.MemberHost, CPUs: float64(s.settings.MemberCPUs), MemoryGB: float64(s.settings.MemberMemoryGB)},
 	}
-	if s.settings.OnDemand {
+	if s.settings.OnDemand && providers[s.settings.Provider].Capabilities().HostUsr {
 		planner.DefaultEnvironment = "host"
 	}
 	for name, p := range providers {

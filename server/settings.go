@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -104,6 +105,9 @@ func LoadSettings(environ []string, onDemand bool) (Settings, error) {
 		Builds: true, BuildsKeep: 5, BuildsAtOnce: 2, MemberCPUs: 8, MemberMemoryGB: 16,
 		ImagePrefix: "hangar-", CacheLimit: 50e9,
 		ProgramDir: filepath.Dir(self), digests: datadir.SettingDigests(environ),
+	}
+	if runtime.GOOS != "linux" {
+		s.Provider = "docker"
 	}
 	if onDemand {
 		s.Listen = "127.0.0.1:0"
