@@ -174,6 +174,13 @@ func TestAReservedPortStaysFreeForTheApp(t *testing.T) {
 	w.equal(must(net.Listen("tcp4", fmt.Sprint(":", port))).Close(), nil)
 }
 
+func TestTheSandboxsOwnNameResolves(t *testing.T) {
+	w := newWorld(t, echo)
+	w.SetHostname("Box")
+	address, _ := w.resolve("box")
+	w.equal(address.String(), "127.0.0.1")
+}
+
 func TestMalformedQueriesGetNoAnswerOrAnError(t *testing.T) {
 	w := newWorld(t, echo)
 	w.equal(len(w.answer([]byte("short"))), 0)
