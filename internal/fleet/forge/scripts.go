@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ var errTimeUp = errors.New("time is up")
 
 // runScripts runs step first and the scripts that follow it, in one sandbox.
 func (j *job) runScripts(stack image.Stack, first int) error {
-	f, steps := j.forge, j.order.Recipe.Steps
+	f := j.forge
 	progress.Report(j.ctx, progress.Update{Detail: "waiting for other images to be built"})
 	select {
 	case f.slots <- struct{}{}:
@@ -43,9 +44,20 @@ func (j *job) runScripts(stack image.Stack, first int) error {
 	case <-j.ctx.Done():
 		return context.Cause(j.ctx)
 	}
-	progress.Report(j.ctx, progress.Update{Detail: "starting a sandbox for " + steps[first].Name})
+	progress.Report(j.ctx, progress.Update{Detail: "starting a sandbox for " + j.order.Recipe.Steps[first].Name})
 	ctx, cancel := context.WithTimeoutCause(j.ctx, f.Timeout, errTimeUp)
 	defer cancel()
+	at := first
+	err := j.runFrom(ctx, stack, &at)
+	if err == nil {
+		return nil
+	}
+	return j.explain(ctx, at, err)
+}
+
+// runFrom leaves in at the step that it came to.
+func (j *job) runFrom(ctx context.Context, stack image.Stack, at *int) error {
+	f, steps := j.forge, j.order.Recipe.Steps
 	start, err := f.Images.Finish(ctx, stack)
 	if err != nil {
 		return err
@@ -56,10 +68,11 @@ func (j *job) runScripts(stack image.Stack, first int) error {
 	}
 	order := instance.Order{Provider: j.order.Provider, RuntimeClass: j.order.RuntimeClass, Root: start.Root, Resources: j.order.Resources, AsRoot: true}
 	return f.Instances.Borrow(ctx, order, egress, link.Config{Env: start.Env, Dir: "/"}, func(conn *link.Conn) error {
-		for i := first; ; i++ {
+		for ; ; *at++ {
+			i := *at
 			stack = stack.WithEnv(steps[i].Path, steps[i].Env)
 			if err := j.runScript(ctx, conn, i, stack.Env(start)); err != nil {
-				return j.explain(ctx, i, err)
+				return err
 			}
 			stack = stack.With(j.current.Load().layer)
 			if i+1 == len(steps) || steps[i+1].Script == "" || !j.advance(keyOf(stack, steps[i+1], j.order.Egress, nil)) {
@@ -101,15 +114,15 @@ func (j *job) runScript(ctx context.Context, conn *link.Conn, i int, env []strin
 
 // explain names the step that failed, with its last lines.
 func (j *job) explain(ctx context.Context, i int, err error) error {
-	name, output := j.order.Recipe.Steps[i].Name, j.current.Load().journal.last(failureLines)
+	hint := cmp.Or(fault.HintOf(err), "Mend the step and try again. Those before it will not run again.")
 	if errors.Is(context.Cause(ctx), errTimeUp) {
-		err = fault.Failed.Errorf("did not finish in %v", j.forge.Timeout).Hint("Make it quicker, or raise HANGAR_ENV_BUILD_TIMEOUT_MINUTES.")
+		err, hint = fmt.Errorf("did not finish in %v", j.forge.Timeout), "Make it quicker, or raise HANGAR_ENV_BUILD_TIMEOUT_MINUTES."
 	}
-	failure := fault.Failed.Errorf("the image's step %s failed: %w\n%s", name, err, output)
-	if fault.HintOf(err) == "" {
-		return failure.Hint("Mend the step and try again. Those before it will not run again.")
+	output := j.current.Load().journal.last(failureLines)
+	if output != "" {
+		output = "\n" + output
 	}
-	return failure
+	return fault.KindOf(err).Errorf("the image's step %s failed: %w%s", j.order.Recipe.Steps[i].Name, err, output).Hint("%s", hint)
 }
 
 // withDefaultPresets lets steps fetch packages even for an environment whose sandboxes reach nothing.

@@ -80,9 +80,9 @@ func (s Stack) describe() (*v1.ConfigFile, []v1.Descriptor, error) {
 	return config, blobs, nil
 }
 
-// Env is the stack's variables, for use in an image that was finished from a lower part of it.
+// Env is what to set in an image that was finished from a lower part of the stack, to have the whole one's variables.
 func (s Stack) Env(finished Image) []string {
-	return slices.Concat(finished.Env, s.env, []string{"PATH=" + joinPath(s.path, pathOf(finished.Env))})
+	return slices.Concat(s.env, []string{"PATH=" + joinPath(s.path, pathOf(finished.Env))})
 }
 
 // Finish puts hangar's layer on top of a stack.
