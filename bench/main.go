@@ -1,4 +1,4 @@
-// Command bench measures hangar against Docker in one run, and prints the ratios.
+// Command bench measures hangar against Docker and against itself in one run, and prints the ratios.
 // `make bench` runs it with a private Docker engine.
 package main
 
@@ -31,18 +31,28 @@ func run(bin string) (err error) {
 	defer func() { err = errors.Join(err, r.close()) }()
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "MEASURE\tHANGAR\tDOCKER\tRATIO\tGOAL\t")
+	fmt.Fprintln(table, "MEASURE\tHANGAR\tPEER\t\tRATIO\tGOAL\t")
+	compare := func(name, unit string, ours, theirs float64, peer string, goal float64) {
+		fmt.Fprintf(table, "%s\t%.0f %s\t%.0f %[3]s\t%[5]s\t%.2f\tat most %g\t%s\n", name, ours, unit, theirs, peer, ours/theirs, goal, verdict(ours/theirs <= goal))
+	}
+	if err := r.makeRepos(); err != nil {
+		return err
+	}
 	for _, c := range r.contests() {
 		ours, theirs, err := c.race()
 		if err != nil {
 			return err
 		}
-		ratio := theirs.Seconds() / ours.Seconds()
-		fmt.Fprintf(table, "%s\t%.0f ms\t%.0f ms\t%.2fx\tat least %gx\t%s\n", c.name, ours.Seconds()*1000, theirs.Seconds()*1000, ratio, c.goal, verdict(ratio >= c.goal))
+		compare(c.name, "ms", ours.Seconds()*1000, theirs.Seconds()*1000, c.peer, c.goal)
 	}
+	five, one, err := r.diskOfBuilds()
+	if err != nil {
+		return err
+	}
+	compare("disk, five small builds", "MB", float64(five)/megabyte, float64(one)/megabyte, "their image alone", 1.1)
 
 	size := func(name string, bytes int64, goal float64) {
-		fmt.Fprintf(table, "%s\t%.1f MB\t\t\tunder %g MB\t%s\n", name, float64(bytes)/megabyte, goal, verdict(float64(bytes) < goal*megabyte))
+		fmt.Fprintf(table, "%s\t%.1f MB\t\t\t\tunder %g MB\t%s\n", name, float64(bytes)/megabyte, goal, verdict(float64(bytes) < goal*megabyte))
 	}
 	agent, err := os.Stat(filepath.Join(bin, "hangar-agent"))
 	if err != nil {

@@ -17,7 +17,8 @@ const (
 // rig is a new data folder and a Docker engine, each with the same image and one idle sandbox.
 type rig struct {
 	bin, dir    string
-	environment string // the spec's path
+	environment string // a saved one, of that image
+	imageBytes  int64  // what hangar keeps of it
 }
 
 func newRig(bin string) (*rig, error) {
@@ -25,16 +26,19 @@ func newRig(bin string) (*rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rig{bin: bin, dir: dir, environment: filepath.Join(dir, "bench.yaml")}
+	r := &rig{bin: bin, dir: dir, environment: "bench"}
+	spec := filepath.Join(dir, "bench.yaml")
 	root, image := filepath.Join(dir, "root.tar"), filepath.Join(dir, "image.tar")
 	for _, step := range []func() error{
 		r.command("sh", "-ec", `mmdebstrap --quiet --variant=essential trixie "$0" \
 			$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1)`, root),
 		r.docker("import", root, imageName),
 		r.docker("save", "--output", image, imageName),
-		func() error { return os.WriteFile(r.environment, []byte("name: bench\nimage: oci:"+image), 0o600) },
+		func() error { return os.WriteFile(spec, []byte("name: bench\nimage: oci:"+image), 0o600) },
+		r.hangar("env", "push", spec),
 		r.docker("run", "--detach", "--name", idleName, imageName, "sleep", "3600"),
 		r.hangar("sb", "create", r.environment, "--wait", "--name", idleName),
+		func() (err error) { r.imageBytes, err = r.diskUse(); return err },
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, r.close())

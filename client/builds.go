@@ -135,6 +135,11 @@ func (c *Client) StartBuild(ctx context.Context, request StartBuild) (*Build, er
 	return fetch[Build](ctx, c, http.MethodPost, buildsPath, request)
 }
 
+// CancelBuild ends a build, unless it has ended already.
+func (c *Client) CancelBuild(ctx context.Context, id string) (*Build, error) {
+	return fetch[Build](ctx, c, http.MethodPost, buildsPath+"/"+url.PathEscape(id)+"/cancel", nil)
+}
+
 // Rollback makes a build the active one, and pins it. It is for admins.
 func (c *Client) Rollback(ctx context.Context, id string) (*Build, error) {
 	return fetch[Build](ctx, c, http.MethodPost, buildsPath+"/"+url.PathEscape(id)+"/rollback", nil)

@@ -211,6 +211,17 @@ func TestAKilledOrDamagedBuildIsNeverTakenForAGoodOne(t *testing.T) {
 	contains(t, sandbox.EnvBuild.Reason, "build 3 would not start")
 }
 
+func TestACancelledBuildLetsItsSandboxInstallByItself(t *testing.T) {
+	u := newUser(t).repo("app", "install: test $(hostname) != build || sleep 6000")
+	var up sync.WaitGroup
+	up.Go(func() { u.fails(0, args("up")) })
+	u.awaitHistory(".", "1 running")
+	contains(t, u.run("env", "build-cancel", u.builds(".")[0].ID), "admin cancelled it")
+	up.Wait()
+	equal(t, origin(u.get("app")), "image and install")
+	contains(t, u.get("app").EnvBuild.Reason, "admin cancelled it")
+}
+
 func TestARebuildHasOnlyTheLastBuildsCaches(t *testing.T) {
 	u := newUser(t).repo("app", "install: mkdir -p ~/.cache/pkgs; ls -A ~ ~/.cache/pkgs > before; touch ~/.cache/pkgs/$RANDOM.fetched ~/other")
 	u.up("--name", "first")

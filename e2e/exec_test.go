@@ -122,14 +122,14 @@ func TestExec(t *testing.T) {
 }
 
 func TestProgressOnATerminalIsLive(t *testing.T) {
-	u := newUser(t).repo("app", "install: echo fetching things; until test -e /tmp/go; do sleep 0.05; done")
+	u := newUser(t).repo("app", "start: echo fetching things; until test -e /tmp/go; do sleep 0.05; done")
 	up := u.with("TERM=xterm").hangar("up")
 	terminal, err := pty.StartWithSize(up, &pty.Winsize{Rows: 24, Cols: 80})
 	u.must(err)
 	defer terminal.Close()
 	contains(t, u.await(terminal, "fetching things"), "✓ sandbox")
 	u.inside("app", "touch /tmp/go")
-	contains(t, u.await(terminal, "app is ready"), "✓ install")
+	contains(t, u.await(terminal, "app is ready"), "✓ start")
 	u.must(up.Wait())
 }
 

@@ -84,7 +84,7 @@ func (r result) String() string { return fmt.Sprintf("status %d\n%s%s", r.status
 
 // program returns a command that is killed if it is still there when the test has ended.
 func (u *user) program(path string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*hangartest.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*hangartest.Patience)
 	u.t.Cleanup(cancel)
 	command := exec.CommandContext(ctx, path, args...)
 	command.Dir, command.Env = u.dir, u.env

@@ -13,9 +13,7 @@ const planted = "planted-7f3a9c41d2e8"
 // withSecret returns an admin in a repo whose policy maps TOKEN, and that repo's URL.
 func withSecret(t *testing.T, install string) (*user, string) {
 	u := newUser(t).repo("app", "build_secrets: [TOKEN]\ninstall: |\n  "+strings.ReplaceAll(install, "\n", "\n  "))
-	add := u.hangar("cred", "add", "npm", "--kind", "generic", "--team")
-	add.Stdin = strings.NewReader(planted + "\n")
-	u.succeed(add)
+	u.storeCred("npm", planted, "--team")
 	url := u.served()
 	u.run("repo", "set", url, "--build-secret", "TOKEN=npm")
 	return u, url

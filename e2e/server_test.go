@@ -240,9 +240,9 @@ func TestATeamServerOverHTTP(t *testing.T) {
 	contains(t, answer[len(answer)-100:], `"truncated":true`)
 	_, answer = call(token, "POST", "/api/sandboxes/api/exec", `{"command": "sleep 600", "timeout_seconds": 0.2}`)
 	contains(t, answer, `"exit_code":124`)
-	status, answer = call(token, "POST", "/api/sandboxes", `{"enviroment": "host"}`)
+	status, answer = call(token, "POST", "/api/sandboxes", `{"surroundings": "host"}`)
 	equal(t, status, http.StatusUnprocessableEntity)
-	contains(t, answer, "application/problem+json", "enviroment")
+	contains(t, answer, "application/problem+json", "surroundings")
 
 	remote := anotherUser(t).with("HANGAR_URL="+url, "HANGAR_TOKEN="+token)
 	equal(t, remote.inside("api", "hostname"), "api")

@@ -14,12 +14,12 @@ import (
 )
 
 func TestUpInstallsStartsForwardsAndVerifies(t *testing.T) {
-	u := newUser(t).repo("app", "install: echo install >> /tmp/order\nstart: echo start >> /tmp/order"+devServer)
+	u := newUser(t).repo("app", "install: echo install >> ~/order\nstart: echo start >> ~/order"+devServer)
 	r := u.try("up")
 	equal(t, r.status, 0)
-	contains(t, r.stderr, "install: done in", "start: done in", "terminal:web: done in")
+	contains(t, r.stderr, "build: done in", "start: done in", "terminal:web: done in")
 	contains(t, r.stdout, "app is ready after", "port 9418", "hangar sb forward app", "hangar sb verify app")
-	equal(t, u.inside("app", "cat /tmp/order"), "install\nstart")
+	equal(t, u.inside("app", "cat ~/order"), "install\nstart")
 
 	forward := u.hangar("sb", "forward", "app", "0:9418", "--json")
 	output, err := forward.StdoutPipe()
@@ -140,7 +140,10 @@ func TestAToolOutsideUsrIsPointedOut(t *testing.T) {
 func TestCtrlCAtAnyStepLeavesASandboxThatCanBeRemoved(t *testing.T) {
 	u := newUser(t).repo("app", "install: sleep 6000")
 	var attempts []string
-	for _, step := range []string{"upload", "image", "sandbox", "checkout", "install"} {
+	for _, step := range []string{"upload", "image", "build", "sandbox", "checkout", "start"} {
+		if step == "sandbox" {
+			u.commit("install: 'true'\nstart: sleep 6000", "")
+		}
 		up := u.hangar("up")
 		progress, err := up.StderrPipe()
 		u.must(err)
@@ -161,6 +164,8 @@ func TestCtrlCAtAnyStepLeavesASandboxThatCanBeRemoved(t *testing.T) {
 		}
 	}
 	equal(t, u.sh("git status --porcelain"), "")
+	u.awaitHistory(".", "2 succeeded active, 1 failed")
+	equal(t, u.builds(".")[1].Error, "build 2 overtook it")
 	u.run("down", "--all")
 	u.leavesNothing(attempts...)
 }

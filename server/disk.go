@@ -41,5 +41,5 @@ func (s *Server) diskKeeper() *disk.Keeper {
 // inUse lists the images and build layers that no clean-up may take.
 func (s *Server) inUse(ctx context.Context) ([]v1.Hash, error) {
 	_, active, err := s.builds.Usage(ctx)
-	return active, err
+	return append(active, s.sandboxes.ImagesInUse()...), err
 }

@@ -35,6 +35,11 @@ func (a *api) buildRoutes() {
 			return reply(a.Builds.Start(ctx, caller, in.Body))
 		})
 
+	handle(a, route{pattern: "POST /api/envbuilds/{id}/cancel", id: "cancel-build", summary: "End a build that is under way"},
+		func(ctx context.Context, caller access.Person, in *buildRef) (*body[*client.Build], error) {
+			return reply(a.Builds.Cancel(ctx, caller, in.ID))
+		})
+
 	handle(a, route{pattern: "POST /api/envbuilds/{id}/rollback", id: "roll-back", summary: "Make a build the active one, and pin it", adminOnly: true},
 		func(ctx context.Context, caller access.Person, in *buildRef) (*body[*client.Build], error) {
 			return reply(a.Builds.Rollback(ctx, caller, in.ID))

@@ -172,6 +172,24 @@ func (a *app) followBuild(ctx context.Context, c *client.Client, id string) (*cl
 	}
 }
 
+func (a *app) buildCancel() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:     "build-cancel ID",
+		Short:   "End a build; sandboxes that wait for it run install themselves",
+		Example: "  hangar env build-cancel 4adopq2brcif",
+		Args:    takes(1, 1),
+		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
+			b, err := c.CancelBuild(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.print(b, func(w io.Writer) {
+				fmt.Fprintf(w, "Build %d has ended: %s.\n", b.Version, cmp.Or(b.Error, standing(b)))
+			})
+		}),
+	})
+}
+
 func (a *app) rollback() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:     "rollback ID",

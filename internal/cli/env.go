@@ -17,7 +17,7 @@ func (a *app) envCommands() *cobra.Command {
 	return group("env", "Work with environments and the repo's file",
 		a.listEnvironments(), a.showEnvironment(), a.pushEnvironment(), a.cloneEnvironment(), a.removeEnvironment(), a.migrateMerge(),
 		a.renderEnvironment(), a.buildImage(), a.publishImage(),
-		a.builds(), a.buildShow(), a.buildRepo(), a.rollback(), a.unpin(),
+		a.builds(), a.buildShow(), a.buildRepo(), a.buildCancel(), a.rollback(), a.unpin(),
 		a.check())
 }
 

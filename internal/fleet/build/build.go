@@ -54,7 +54,7 @@ type Parts struct {
 type Builder struct {
 	Parts
 	ctx     context.Context // ends at Close
-	cancel  context.CancelFunc
+	cancel  context.CancelCauseFunc
 	working sync.WaitGroup
 	slots   chan struct{}
 
@@ -62,6 +62,8 @@ type Builder struct {
 	mu      sync.Mutex
 	flights map[string]*flight // by id: the builds that have not ended
 }
+
+var errStopped = errors.New("the server stopped before the build had ended")
 
 // Open takes over from the last server. The builds that it left unfinished have
 // failed, and the next sandbox that needs one starts it again.
@@ -73,21 +75,21 @@ func Open(ctx context.Context, parts Parts) (*Builder, error) {
 	}
 	for _, r := range records {
 		if !r.state().Ended() {
-			r.abandon("the server stopped before it had ended")
+			r.abandon(errStopped.Error())
 			// A full disk must not stop the server that can free it.
 			if err := errors.Join(os.RemoveAll(b.path(r.ID)), b.put(ctx, r)); err != nil {
 				b.Log.Error("an unfinished build was not cleared", "build", r.ID, "error", err)
 			}
 		}
 	}
-	b.ctx, b.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	b.ctx, b.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	return b, nil
 }
 
 // Close ends the builds that are under way.
 func (b *Builder) Close() {
 	b.mu.Lock()
-	b.cancel()
+	b.cancel(errStopped)
 	b.mu.Unlock()
 	b.working.Wait()
 }

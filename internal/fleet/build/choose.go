@@ -52,16 +52,21 @@ func (b *Builder) Choose(ctx context.Context, t intake.Ticket, image string, eff
 		b.refreshDefault(t)
 		effort = TakeWhatThereIs
 	}
+	var awaited *record
 	for {
 		s, err := b.survey(ctx, n, image, effort)
 		if err != nil {
 			return Choice{}, err
 		}
+		if awaited != nil && awaited.state() == client.BuildFailed {
+			s.failed = awaited // even if it was only cancelled
+		}
 		if s.coming != nil && effort == WaitForOne && (s.best == nil || !s.best.Pinned) {
 			effort = TakeWhatThereIs
-			if err := s.coming.await(ctx); err != nil {
+			if err := b.await(ctx, s.coming); err != nil {
 				return Choice{}, err
 			}
+			awaited, _ = decode(b.Store.Build(ctx, s.coming.need.ID)) // it only adds to the reason
 			continue
 		}
 		choice, damage := b.open(ctx, n, image, s)

@@ -31,6 +31,9 @@ type flight struct {
 	noCache bool
 	output  output
 	done    chan struct{}
+	ctx     context.Context // its cause, if it ends early, is no fault of the repo's
+	cancel  context.CancelCauseFunc
+	waiters int // guarded by Builder.mu
 }
 
 // sameness is equal for needs that one build would serve. The image may not be made yet.
@@ -40,7 +43,7 @@ func (n need) sameness() string { return digest(n.line, n.key, n.Plan.Recipe, n.
 func (b *Builder) flightFor(n need) *flight {
 	same := n.sameness()
 	for _, f := range b.flights {
-		if f.same == same {
+		if f.same == same && f.ctx.Err() == nil {
 			return f
 		}
 	}
@@ -58,7 +61,7 @@ func (b *Builder) launch(ctx context.Context, n need, cause string, noCache bool
 	if own >= maxFlights {
 		return nil, fault.Blocked.Errorf("you have %d builds under way already", own).Hint("Wait for one to end.")
 	} else if b.ctx.Err() != nil {
-		return nil, errors.New("the server is stopping")
+		return nil, context.Cause(b.ctx)
 	}
 	r := &record{
 		Build: store.Build{Line: n.line, ID: ident.New(), State: string(client.BuildQueued)},
@@ -79,33 +82,49 @@ func (b *Builder) launch(ctx context.Context, n need, cause string, noCache bool
 	b.People.Audit(ctx, n.Owner, "build.start", r.ID, n.Repo)
 	f := &flight{need: n, same: n.sameness(), version: r.Version, noCache: noCache, done: make(chan struct{})}
 	f.need.ID, b.flights[r.ID] = r.ID, f
+	f.ctx, f.cancel = context.WithCancelCause(b.ctx)
 	b.working.Go(func() { b.fly(f, r) })
+	b.dropOvertaken()
 	return f, nil
+}
+
+// dropOvertaken cancels each build that nobody waits for and that a newer one of
+// its line would replace, so that a hanging install yields to its mended self.
+// It is called with b.mu held.
+func (b *Builder) dropOvertaken() {
+	for _, old := range b.flights {
+		for _, f := range b.flights {
+			if old.waiters == 0 && old.need.line == f.need.line && old.version < f.version {
+				old.cancel(fmt.Errorf("build %d overtook it", f.version))
+			}
+		}
+	}
 }
 
 // fly takes a build from the queue to its end.
 func (b *Builder) fly(f *flight, r *record) {
 	defer close(f.done)
+	defer f.cancel(nil)
 	var err error
 	select {
 	case b.slots <- struct{}{}:
 		began := time.Now()
 		r.State = string(client.BuildRunning)
 		if err = b.put(b.ctx, r); err == nil {
-			err = b.run(b.ctx, f, r)
+			err = b.run(f.ctx, f, r)
 		}
 		r.Seconds = time.Since(began).Seconds()
 		<-b.slots
-	case <-b.ctx.Done():
-		err = context.Cause(b.ctx)
+	case <-f.ctx.Done():
+		err = context.Cause(f.ctx)
 	}
 
 	ctx := context.WithoutCancel(b.ctx)
 	r.State = string(client.BuildSucceeded)
 	if err != nil {
 		r.State, r.Error, r.Hint, r.Layer = string(client.BuildFailed), plain.Cut(plain.Line(err.Error()), maxError), fault.HintOf(err), nil
-		if b.ctx.Err() != nil {
-			r.abandon("the server stopped before it had ended")
+		if f.ctx.Err() != nil {
+			r.abandon(context.Cause(f.ctx).Error())
 		} else if r.Hint == fault.DiskFullHint {
 			r.abandon(r.Error)
 		}
@@ -150,7 +169,15 @@ func (b *Builder) land(ctx context.Context, r *record) error {
 }
 
 // await reports the build's last line as progress until it ends.
-func (f *flight) await(ctx context.Context) error {
+func (b *Builder) await(ctx context.Context, f *flight) error {
+	count := func(waiters int) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		f.waiters += waiters
+		b.dropOvertaken()
+	}
+	count(+1)
+	defer count(-1)
 	for ticks := time.Tick(reportEvery); ; {
 		progress.Report(ctx, progress.Update{Detail: fmt.Sprintf("build %d: %s", f.version, f.output.lastLine())})
 		select {

@@ -3,6 +3,7 @@ package build
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -106,6 +107,26 @@ func (b *Builder) Get(ctx context.Context, caller access.Person, id string) (*cl
 		detail.Output = string(text)
 	}
 	return detail, nil
+}
+
+// Cancel ends a build that is under way, for whoever started it or an admin. Sandboxes
+// that wait for it run install themselves.
+func (b *Builder) Cancel(ctx context.Context, caller access.Person, id string) (*client.Build, error) {
+	r, err := b.find(ctx, caller, id)
+	b.mu.Lock()
+	f := b.flights[id]
+	b.mu.Unlock()
+	if err != nil || f == nil {
+		return view(r), err
+	}
+	if f.need.Owner.ID != caller.ID && !caller.IsAdmin() {
+		return nil, fault.Blocked.Errorf("%s started that build", f.need.Owner.Name).Hint("Ask them, or an admin, to cancel it.")
+	}
+	b.People.Audit(ctx, caller, "build.cancel", id, r.Repo)
+	f.cancel(fmt.Errorf("%s cancelled it", caller.Name))
+	<-f.done
+	r, err = b.find(ctx, caller, id)
+	return view(r), err
 }
 
 // Rollback makes a build active, and keeps new ones from replacing it.

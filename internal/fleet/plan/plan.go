@@ -172,6 +172,9 @@ func (p *Plan) addRecipe(environment *spec.Environment, tools spec.Tools) (err e
 			"%s asks for tools, which the environment %s can't take", spec.RepoFilePath, environment.Name)
 		tools = spec.Tools{}
 	}
+	if e := environment; e.Image != "" && (!e.Tools.Empty() || !e.Dependencies.Empty() || len(e.Files)+len(e.Skills) > 0) {
+		p.Warnings = append(p.Warnings, "the environment's image is used as it is, without its tools, dependencies, files and skills; `base` would add them")
+	}
 	p.Recipe, err = recipe.For(environment, tools)
 	return err
 }

@@ -30,6 +30,7 @@ func (m *Manager) boot(ctx context.Context, b *box, keepLink func()) error {
 		}
 		if err == nil {
 			base, err = m.Forge.Image(ctx, r.Plan.ImageOrder(nil))
+			b.note(func(r *record) { r.Attempt.Image = base.Digest })
 		}
 		return err
 	})

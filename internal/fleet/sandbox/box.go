@@ -55,6 +55,7 @@ type attempt struct {
 	// Used: someone has had the chance to change its files.
 	Used bool `json:"used"`
 
+	Image string           `json:"image,omitempty"` // its digest
 	Build *client.EnvBuild `json:"build,omitempty"`
 	// Installed: its build has done install. Baseline: and has noted what that left.
 	Installed bool `json:"installed,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -77,6 +78,13 @@ func (m *Manager) spawn(work func()) bool {
 		m.tending.Go(work)
 	}
 	return m.ctx.Err() == nil
+}
+
+// all returns every sandbox that is not removed.
+func (m *Manager) all() []*box {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.boxes))
 }
 
 // boxOf returns the row's box. That of a removed sandbox is only good for reading.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/store"
@@ -42,7 +40,7 @@ func (m *Manager) recover(ctx context.Context) error {
 		m.boxes[r.ID] = m.newBox(r)
 	}
 	ended := m.Instances.Census(ctx)
-	for _, b := range slices.Collect(maps.Values(m.boxes)) {
+	for _, b := range m.all() {
 		m.resume(b, ended)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/progress"
 )
@@ -28,6 +29,9 @@ func (m *Manager) Attach(ctx context.Context, caller access.Person, ref string) 
 func usable(r record) bool { return r.Attempt.Usable || settled(r) }
 
 func (m *Manager) attach(ctx context.Context, b *box, enough func(record) bool) (*link.Conn, error) {
+	if r := b.now(); r.Effort == build.WaitForOne && r.step("build") != nil && r.step("build").State == client.StepRunning {
+		progress.Report(ctx, progress.Update{Detail: b.name + " waits for a build, which `hangar env builds REPO` lists and `hangar env build-cancel ID` ends"})
+	}
 	woken := false
 	for {
 		if !woken && m.wake(b) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/link"
@@ -134,4 +136,14 @@ func (b *box) withProcesses(ctx context.Context, r record) *client.Sandbox {
 		}
 	}
 	return sandbox
+}
+
+// ImagesInUse returns the digests of the images that sandboxes would start from again.
+func (m *Manager) ImagesInUse() (digests []v1.Hash) {
+	for _, b := range m.all() {
+		if digest, err := v1.NewHash(b.now().Attempt.Image); err == nil {
+			digests = append(digests, digest)
+		}
+	}
+	return digests
 }

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -94,12 +93,9 @@ func (m *Manager) SaveWork(ctx context.Context, caller access.Person, ref string
 
 // SaveAll saves every running sandbox's work, a few at a time.
 func (m *Manager) SaveAll(ctx context.Context) {
-	m.mu.Lock()
-	boxes := slices.Collect(maps.Values(m.boxes))
-	m.mu.Unlock()
 	var saving errgroup.Group
 	saving.SetLimit(4)
-	for _, b := range boxes {
+	for _, b := range m.all() {
 		saving.Go(func() error {
 			if err := m.save(ctx, b); err != nil && ctx.Err() == nil {
 				b.log.Error("work not saved", "error", err)
