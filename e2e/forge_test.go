@@ -174,6 +174,17 @@ func TestCallersShareAnImagesBuildAndMayLeaveIt(t *testing.T) {
 	equal(t, gate.arrived.Load(), 1)
 }
 
+func TestImagesTakeTurns(t *testing.T) {
+	u, gate := newUser(t, "HANGAR_ENV_BUILDS_CONCURRENCY=1"), newGate(t)
+	u.define("first", gate.spec(""))
+	u.define("second", "base: host\ndependencies: {script: echo my turn}")
+	_, first := u.building("first", "waiting")
+	_, second := u.building("second", "waiting for other images")
+	close(gate.open)
+	contains(t, first(), "ended: <nil>")
+	contains(t, second(), "my turn", "ended: <nil>")
+}
+
 func TestAnImageCutShortLeavesNothing(t *testing.T) {
 	u, gate := newUser(t), newGate(t)
 	u.define("cut", gate.spec(""))

@@ -75,7 +75,7 @@ func For(env *spec.Environment, repoTools spec.Tools) (Recipe, error) {
 	}
 	r.Steps = slices.Concat(
 		toolSteps("tools", env.Tools, r.Env),
-		dependencySteps(env.Dependencies, r.Env),
+		dependencySteps(env, r.Env),
 		files,
 		toolSteps("the repo's tools", repoTools, r.Env),
 	)

@@ -48,8 +48,8 @@ func TestARepoOnlyAddsSteps(t *testing.T) {
 	for _, step := range r.Steps {
 		names = append(names, step.Name)
 	}
-	const want = "tools.apt, tools.mise, tools.script, uv for dependencies, dependencies.pip, npm for dependencies, dependencies.npm, " +
-		"dependencies.script, skills and files, the repo's tools.apt"
+	const want = "tools.apt, tools.mise, tools.script, a folder for dependencies, uv for dependencies, dependencies.pip, " +
+		"npm for dependencies, dependencies.npm, dependencies.script, skills and files, the repo's tools.apt"
 	if got := strings.Join(names, ", "); got != want || !reflect.DeepEqual(r.Steps[:len(alone.Steps)], alone.Steps) {
 		t.Errorf("got %s", got)
 	}
@@ -82,6 +82,13 @@ func TestAVariableChangesOnlyTheStepsThatSeeIt(t *testing.T) {
 		if fmt.Sprint(changed) != want {
 			t.Errorf("%s changed %v", variable, changed)
 		}
+	}
+}
+
+func TestOnTheHostRootRunsNothingOfTheSpecs(t *testing.T) {
+	steps := mustRecipe(t, "base: host\nenv: {MISE_X: y}\ndependencies: {pip: [ruff], npm: [pnpm], script: id}", spec.Tools{}).Steps
+	if steps[0].Vars != nil || slices.ContainsFunc(steps[1:], func(step Step) bool { return step.Root }) {
+		t.Errorf("got %+v", steps)
 	}
 }
 

@@ -44,7 +44,7 @@ func toolSteps(field string, tools spec.Tools, env []string) []Step {
 	return steps
 }
 
-// miseStep gives each toolchain a folder of fixed name, whose bin is on the PATH.
+// miseStep gives each toolchain a folder named by the spec, whose bin is on the PATH.
 // mise's shims would start mise before every command, and obey a repo's mise.toml.
 func miseStep(name string, versions map[string]string, env []string) Step {
 	step := Step{Name: name, Root: true, Vars: append([]string{
@@ -53,7 +53,8 @@ func miseStep(name string, versions map[string]string, env []string) Step {
 	}, withPrefix(env, "MISE_")...)}
 	var requests, links []string
 	for _, tool := range slices.Sorted(maps.Keys(versions)) {
-		request, folder := tool+"@"+versions[tool], toolsFolder+"/by-name/"+strings.NewReplacer("/", "-", ":", "-").Replace(tool)
+		request := tool + "@" + versions[tool]
+		folder := toolsFolder + "/" + strings.NewReplacer("/", "-", ":", "-").Replace(request)
 		requests, links = append(requests, request), append(links, "expose "+words(request, folder))
 		step.Path = append(step.Path, folder+"/bin")
 		switch tool {
@@ -85,14 +86,36 @@ func miseStep(name string, versions map[string]string, env []string) Step {
 	return step
 }
 
-func dependencySteps(dependencies spec.Dependencies, env []string) []Step {
+func dependencySteps(environment *spec.Environment, env []string) []Step {
 	var steps []Step
+	dependencies := environment.Dependencies
+	if len(dependencies.Pip)+len(dependencies.Npm) > 0 {
+		steps = append(steps, Step{
+			Name: "a folder for dependencies", Root: true, Path: []string{userFolder + "/bin"},
+			Script: lines("mkdir -p "+userFolder, fmt.Sprintf("chown %d:%[1]d %s", link.UID, userFolder)),
+		})
+	}
+	// install has program from mise, as tool, unless something has given it. The host takes no tools.
+	install := func(program, tool, version string, step Step) {
+		if environment.Base == spec.HostBase {
+			step.Script = lines(require(program, step.Name+" needs "+program+". Install it under the server's /usr, or use another base."), step.Script)
+		} else if environment.Tools.Mise[tool] == "" {
+			get := miseStep(program+" for dependencies", map[string]string{tool: version}, env)
+			get.Script = lines(
+				"if command -v "+program+" >/dev/null; then exit; fi",
+				"echo "+words(fmt.Sprintf("The image has no %s, so mise gets %s@%s. To choose, name it in tools.", program, tool, version)),
+				get.Script,
+			)
+			steps = append(steps, get)
+		}
+		steps = append(steps, step)
+	}
 	if len(dependencies.Pip) > 0 {
 		var commands []string
 		for _, requirement := range dependencies.Pip {
 			commands = append(commands, "uv tool install --force "+words(requirement))
 		}
-		steps = append(steps, installerStep("uv", "uv", "latest", env), Step{
+		install("uv", "uv", "latest", Step{
 			Name: "dependencies.pip", Script: lines(commands...),
 			Vars: append([]string{
 				"UV_TOOL_DIR=" + userFolder + "/uv", "UV_TOOL_BIN_DIR=" + userFolder + "/bin",
@@ -101,7 +124,7 @@ func dependencySteps(dependencies spec.Dependencies, env []string) []Step {
 		})
 	}
 	if len(dependencies.Npm) > 0 {
-		steps = append(steps, installerStep("npm", "node", "lts", env), Step{
+		install("npm", "node", "lts", Step{
 			Name: "dependencies.npm", Vars: withPrefix(env, "NPM_CONFIG_"),
 			Script: lines(
 				"npm install --global --prefix "+userFolder+" --cache /tmp/npm --no-fund --no-update-notifier "+words(dependencies.Npm...),
@@ -113,21 +136,6 @@ func dependencySteps(dependencies spec.Dependencies, env []string) []Step {
 		steps = append(steps, Step{Name: "dependencies.script", Custom: true, Script: script, Vars: env})
 	}
 	return steps
-}
-
-// installerStep makes the folder that program will install into, and gets it as
-// a tool from mise unless the base or an earlier step has given it.
-func installerStep(program, tool, version string, env []string) Step {
-	step := miseStep(program+" for dependencies", map[string]string{tool: version}, env)
-	step.Path = append([]string{userFolder + "/bin"}, step.Path...)
-	step.Script = lines(
-		"mkdir -p "+userFolder,
-		fmt.Sprintf("chown %d:%[1]d %s", link.UID, userFolder),
-		"if command -v "+program+" >/dev/null; then exit; fi",
-		"echo "+words(fmt.Sprintf("The image has no %s, so mise gets %s@%s. To choose, name it in tools.", program, tool, version)),
-		step.Script,
-	)
-	return step
 }
 
 // withPrefix picks an installer's own settings, so that no other variable makes it run again.

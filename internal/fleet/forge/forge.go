@@ -140,10 +140,13 @@ func keyOf(below image.Stack, step recipe.Step, egress netpolicy.Policy, skills 
 	sum := sha256.New()
 	files := step.Files
 	step.Name, step.Files = "", nil // hashing contents is far quicker than encoding them
-	if !step.Custom {
-		egress = netpolicy.Policy{}
+	var reach []netpolicy.Rule // beyond what every step has
+	for _, rule := range egress.Rules {
+		if step.Custom && rule.Origin != netpolicy.Preset {
+			reach = append(reach, rule)
+		}
 	}
-	_ = json.NewEncoder(sum).Encode([]any{below.ID(), step, egress}) // plain data
+	_ = json.NewEncoder(sum).Encode([]any{below.ID(), step, reach, step.Custom && egress.Mode == spec.Open}) // plain data
 	for _, file := range files {
 		fmt.Fprintf(sum, "%q %o %d\n", file.Path, file.Mode, len(file.Content))
 		sum.Write(file.Content)

@@ -30,14 +30,17 @@ var transient = []string{
 }
 
 // tidy leaves a step no more than it would find if those before it were cached.
-const tidy = `rm -rf /tmp/* /tmp/.[!.]* /var/lib/apt/lists/*`
+// Root runs it, and the user may write to folders on the image's PATH.
+const tidy = `PATH=/usr/bin:/bin; rm -rf /tmp/* /tmp/.[!.]* /var/lib/apt/lists/*`
 
 var errTimeUp = errors.New("time is up")
 
 // runScripts runs step first and the scripts that follow it, in one sandbox.
 func (j *job) runScripts(stack image.Stack, first int) error {
 	f := j.forge
-	progress.Report(j.ctx, progress.Update{Detail: "waiting for other images to be built"})
+	if len(f.slots) == cap(f.slots) {
+		fmt.Fprintln(j.current.Load().journal, "waiting for other images to be built")
+	}
 	select {
 	case f.slots <- struct{}{}:
 		defer func() { <-f.slots }()
