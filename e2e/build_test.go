@@ -127,6 +127,23 @@ func TestAnyCheckoutLiesRightOverABuild(t *testing.T) {
 	equal(t, u.run("sb", "diff", "second"), "")
 }
 
+func TestWorkComesBackOverABuildAfterAReboot(t *testing.T) {
+	u := newUser(t).repo("app", "install: mkdir deps; (cd deps; touch {1..1100}); echo built >> README")
+	u.sh("git init -q ../lib; touch ../lib/a; git -C ../lib add a; git -C ../lib commit -qm a; git submodule -q add ../lib lib; git commit -qm lib")
+	u.sh("echo mine >> README")
+	u.up("--name", "first")
+	u.sh("git commit -qam mine")
+	equal(t, origin(u.up()), "build 1")
+	equal(t, u.run("sb", "diff", "app"), "")
+
+	u.inside("app", "echo new > file; git add file; git commit -qm file; echo loose > lib/a")
+	before := u.run("sb", "diff", "app")
+	u.reboot()
+	equal(t, u.inside("app", "git log -1 --format=%s; cat lib/a README; ls deps | wc -l"), "file\nloose\nhello\nmine\nbuilt\n1100")
+	equal(t, origin(u.get("app")), "build 1")
+	equal(t, u.run("sb", "diff", "app"), before)
+}
+
 func TestAnOlderBuildNeverBringsItsOwnSettings(t *testing.T) {
 	const file = "install: cp deps.lock seen\nlockfiles: [deps.lock]\nstart: echo %s > /tmp/started\n"
 	u := newUser(t).repo("app", "")

@@ -82,6 +82,7 @@ func TestAMembersEnvironmentGetsOnlyGrantedSecrets(t *testing.T) {
 	admin.fails(3, args("up", url, "--env", "mine"), "is a member's", "hangar cred grant")
 	admin.run("cred", "grant", "npm", "ann")
 	equal(t, origin(admin.up(url, "--env", "mine")), "build 1")
+	equal(t, admin.builds(url)[0].Shared, false)
 	ann.run("env", "push", "heir.yaml")
 	ann.fails(3, args("env", "push", ann.write("big.yaml", "name: big\nextends: host\nresources: {cpus: 64}")), "at most 8 CPUs")
 }

@@ -35,6 +35,16 @@ func (u *user) kill() {
 	u.eventually("the server is gone", func() bool { return !alive(pid) })
 }
 
+// reboot ends the server and every sandbox at once.
+func (u *user) reboot() {
+	u.t.Helper()
+	u.kill()
+	for _, pid := range u.processes() {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have followed another already
+	}
+	u.eventually("the sandbox is gone", func() bool { return len(u.processes()) == 0 })
+}
+
 // alive is false for a zombie too, since not every container's init reaps.
 func alive(pid int) bool {
 	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
@@ -161,11 +171,7 @@ func TestAfterARebootTheNextCommandStartsASandboxWithItsWork(t *testing.T) {
 	u.inside("app", "echo one > a; git add a; git commit -qm 'Add a'; echo two > b")
 	u.run("sb", "diff", "app") // saves, as the server also does every few minutes
 
-	u.kill()
-	for _, pid := range u.processes() {
-		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have followed another already
-	}
-	u.eventually("the sandbox is gone", func() bool { return len(u.processes()) == 0 })
+	u.reboot()
 
 	equal(t, u.get("app").State, client.Stopped)
 	equal(t, u.inside("app", "git log -1 --format=%s; cat b output"), "Add a\ntwo\nbuilt")

@@ -50,7 +50,8 @@ type need struct {
 
 func (b *Builder) need(ctx context.Context, t intake.Ticket) (need, error) {
 	n := need{Ticket: t, line: store.Line{Repo: t.Repo, Environment: t.Plan.Environment, Provider: t.Plan.Provider}}
-	if t.Source.Uploaded || t.Plan.OneOff {
+	// An environment's name can pass from a member to an admin, who must not inherit what the member built.
+	if t.Source.Uploaded || t.Plan.OneOff || !t.Plan.Trusted {
 		n.line.OwnerID = t.Owner.ID
 	}
 	runtime := t.Plan.Runtime

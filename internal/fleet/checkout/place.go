@@ -30,8 +30,6 @@ const (
 // Placed is the outcome of Place.
 type Placed struct {
 	Failures []string // each submodule or LFS file that is absent
-	// Baseline: what a build's install left is known, with no need of MarkBaseline.
-	Baseline bool
 	Stamp    *Stamp
 }
 
@@ -57,7 +55,7 @@ func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn, over 
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	box, over := sandbox{conn}, cmp.Or(over, &Stamp{})
-	placed := &Placed{Failures: r.Failures, Baseline: true, Stamp: &Stamp{Dir: r.Source.Dir, Modules: map[string]stampedModule{}}}
+	placed := &Placed{Failures: r.Failures, Stamp: &Stamp{Dir: r.Source.Dir, Modules: map[string]stampedModule{}}}
 	err = box.extract(ctx, func(a *archive) error {
 		placed.Stamp.Time = a.time
 		for _, m := range r.attached() {
@@ -66,10 +64,8 @@ func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn, over 
 			if err := p.write(ctx, path.Join(scratch, digest(m.Path))); err != nil {
 				return err
 			}
-			if p.built.State.Head == m.Saved.Head && len(p.inPlace) == len(p.working) && len(p.inPlace) == len(p.built.Files) {
-				m.Leftovers, m.Bulk = p.built.Leftovers, p.built.Bulk
-			} else {
-				placed.Baseline = false
+			if err := p.inheritBaseline(ctx); err != nil {
+				return err
 			}
 			placed.Stamp.Modules[m.Path] = stampedModule{Origin: m.Origin, State: m.Saved, Files: p.working, Sizes: p.sizes}
 		}

@@ -181,3 +181,29 @@ func (p *placement) missingObjects(ctx context.Context) (git.Range, error) {
 	objects.Have, err = p.store.Present(ctx, built.Tips())
 	return objects, err
 }
+
+// inheritBaseline keeps what the build's install left from counting as work, wherever it still stands.
+func (p *placement) inheritBaseline(ctx context.Context) (err error) {
+	m, committed := p.module, p.staged
+	if len(p.built.Leftovers) > 0 && m.Saved.Index() != m.Saved.Head {
+		if committed, err = p.store.Tree(ctx, m.Saved.Head, "-r"); err != nil {
+			return err
+		}
+	}
+	m.Leftovers = map[string]leftover{}
+	for name, left := range p.built.Leftovers {
+		if p.working[name] == left.Placed {
+			left.Committed = committed[name]
+			m.Leftovers[name] = left
+		}
+	}
+	m.Bulk = slices.DeleteFunc(slices.Clone(p.built.Bulk), func(folder string) bool {
+		for name := range p.working {
+			if strings.HasPrefix(name, folder+"/") {
+				return true
+			}
+		}
+		return false
+	})
+	return nil
+}

@@ -57,9 +57,8 @@ type attempt struct {
 
 	Image string           `json:"image,omitempty"` // its digest
 	Build *client.EnvBuild `json:"build,omitempty"`
-	// Installed: its build has done install. Baseline: and has noted what that left.
+	// Installed: its build has done install.
 	Installed bool `json:"installed,omitempty"`
-	Baseline  bool `json:"baseline,omitempty"`
 
 	Steps    []client.Step         `json:"steps,omitempty"`
 	Failures []client.SetupFailure `json:"failures,omitempty"`

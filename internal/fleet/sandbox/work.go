@@ -26,7 +26,6 @@ func (m *Manager) placeCheckout(ctx context.Context, b *box, over *checkout.Stam
 			return err
 		}
 		b.update(func(r *record) {
-			r.Attempt.Baseline = placed.Baseline
 			for _, message := range placed.Failures {
 				r.Attempt.Failures = append(r.Attempt.Failures, client.SetupFailure{
 					Step: "checkout", Message: message, Hint: "Make that available, then make a new sandbox.",
@@ -44,7 +43,7 @@ func (m *Manager) markBaseline(ctx context.Context, b *box) {
 	defer b.files.Unlock()
 	r := b.now()
 	scripted := slices.ContainsFunc(setup.Scripts, func(name string) bool { return r.step(name) != nil })
-	if r.Source == nil || r.Attempt.Used || !scripted && (r.Attempt.Baseline || !r.Attempt.fromBuild()) {
+	if r.Source == nil || r.Attempt.Used || !scripted {
 		return
 	}
 	err := b.readCheckout(ctx, func(ctx context.Context, conn *link.Conn) error { return m.Checkouts.MarkBaseline(ctx, b.id, conn) })
