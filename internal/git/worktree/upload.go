@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/plain"
 	"github.com/hangar/hangar/internal/progress"
@@ -67,7 +68,11 @@ func (rd *reading) meet(ctx context.Context, c *client.Client, upload client.Upl
 	if len(need.Want) > 0 {
 		name := filepath.Base(filepath.Join(rd.offer.Path, rd.offer.Repos[need.Repo].Path))
 		return git.Pipe(func(w io.Writer) error {
-			return s.Pack(ctx, git.Range{Want: need.Want, Have: need.Have, Shallow: s.state.Shallow}, w)
+			err := s.Pack(ctx, git.Range{Want: need.Want, Have: need.Have, Shallow: s.state.Shallow}, w)
+			if git.Said(err, "unable to read", "bad object", "bad tree") {
+				return fault.Invalid.Errorf("part of %s's history is missing: %w", name, err).Hint("Check it with `git fsck`, or clone it again.")
+			}
+			return err
 		}, func(pack io.Reader) error {
 			return c.SendPack(ctx, upload, need.Repo, metered(ctx, pack, "uploading "+name, 0))
 		})
