@@ -101,7 +101,8 @@ func (c *Client) header() http.Header {
 
 // sandboxPath is the route of the sandbox with this id or name, then rest.
 func sandboxPath(ref, rest string) string {
-	return "/api/sandboxes/" + url.PathEscape(ref) + rest
+	// A bare . or .. would lead to another route.
+	return "/api/sandboxes/" + strings.ReplaceAll(url.PathEscape(ref), ".", "%2E") + rest
 }
 
 func query(name, value string) string {

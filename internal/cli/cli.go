@@ -56,6 +56,11 @@ func Main(args []string, stdin, stdout, stderr *os.File) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	// Left to itself, it would answer an unknown shell with help, for that shell to run.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Args, completion.RunE = root.Args, root.RunE
+	}
 	command, err := root.ExecuteContextC(ctx)
 	switch _, chosen := errors.AsType[exitError](err); {
 	case err == nil:
@@ -108,6 +113,14 @@ func takes(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// firstNotEmpty refuses what a shell makes of a variable that is not set.
+func firstNotEmpty(command *cobra.Command, args []string) error {
+	if len(args) > 0 && args[0] == "" {
+		return fmt.Errorf("the first argument is empty; usage: %s", command.UseLine())
+	}
+	return nil
 }
 
 // reports gives a command the --json flag.

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
@@ -40,22 +40,33 @@ time-out, and 125 if hangar itself failed.`,
 		Example: `  hangar sb exec app -- npm test
   hangar sb exec app --timeout 5m -- sh -c 'make && make check'
   hangar sb exec app -t -- top`,
-		Args:              takes(2, -1),
+		Args:              sandboxThenCommand,
 		ValidArgsFunction: firstIsSandbox,
 		RunE: func(command *cobra.Command, args []string) error {
-			request.Args, request.TimeoutSeconds = client.Args(args[1:]...), time.Duration(timeout).Seconds()
+			request.Args, request.TimeoutSeconds = client.Args(command.Flags().Args()...), time.Duration(timeout).Seconds()
 			return a.run(command.Context(), args[0], request, tty)
 		},
 	}
 	flags := command.Flags()
+	flags.SetInterspersed(false)
 	flags.BoolVarP(&tty, "tty", "t", false, "run it on a terminal")
 	flags.Var(&timeout, "timeout", "kill it, and all that it started, after this long")
 	flags.StringVar(&request.Cwd, "cwd", "", "run it in this `folder`, absolute or relative to the checkout")
 	flags.BoolP("interactive", "i", false, "no effect, as input is always passed on; accepted for the sake of -it")
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return fmt.Errorf("%w; put -- before a command that has flags of its own", err)
-	})
 	return command
+}
+
+// sandboxThenCommand reads the flags that follow SB, and leaves CMD and its arguments
+// as what the flag set has left over. A flag after CMD is CMD's, with or without --.
+func sandboxThenCommand(command *cobra.Command, args []string) error {
+	flags := command.Flags()
+	if err := flags.Parse(args[min(1, len(args)):]); err != nil {
+		return err
+	}
+	if help, _ := flags.GetBool("help"); help {
+		return pflag.ErrHelp
+	}
+	return takes(1, -1)(command, flags.Args())
 }
 
 func (a *app) shell() *cobra.Command {
@@ -77,6 +88,8 @@ func (a *app) run(ctx context.Context, ref string, request client.Command, tty b
 	switch {
 	case errors.Is(err, context.Canceled):
 		return exitError{interruptedStatus, errInterrupted}
+	case errors.Is(err, syscall.EPIPE) && errors.As(err, new(*os.PathError)):
+		return exitError{status: 128 + int(syscall.SIGPIPE)}
 	case err != nil:
 		return exitError{ownFailureStatus, err}
 	case exit.TimedOut:
@@ -111,10 +124,14 @@ func (a *app) runToEnd(ctx context.Context, ref string, request client.Command, 
 	if handOver(); err != nil {
 		return client.Exit{}, err
 	}
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2)
+	signal.Notify(signals, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go a.passSignals(session, signals, hangUp)
 
 	if in := int(a.stdin.Fd()); tty && term.IsTerminal(in) {
+		signal.Ignore(syscall.SIGPIPE) // dying of it would leave the terminal raw
 		before, err := term.MakeRaw(in)
 		if err != nil {
 			return client.Exit{}, err

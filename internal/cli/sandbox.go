@@ -21,6 +21,9 @@ func (a *app) sandboxCommands() *cobra.Command {
 		a.exec(), a.shell(), a.verify(), a.copy(), a.forward(),
 		a.diff(), a.pull(), a.sync(), a.egress(), a.allow())
 	sb.Aliases = []string{"sandbox"}
+	for _, command := range sb.Commands() {
+		command.Args = cobra.MatchAll(command.Args, firstNotEmpty)
+	}
 	return sb
 }
 

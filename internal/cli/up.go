@@ -50,7 +50,7 @@ the sandbox to inspect.`,
 		Example: `  hangar up
   hangar up ~/src/shop --name review --branch fix-cart --copy .env
   hangar up https://github.com/acme/shop --allow api.stripe.com`,
-		Args: takes(0, 1),
+		Args: cobra.MatchAll(takes(0, 1), firstNotEmpty),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) error {
 			o.repo = optional(args, ".")
 			return a.place(ctx, c, o)

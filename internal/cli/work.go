@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git/worktree"
 	"github.com/hangar/hangar/internal/plain"
 )
@@ -36,6 +38,9 @@ committed or not. What install left behind is not a change.`,
 				text, err := io.ReadAll(patch)
 				if err != nil {
 					return err
+				}
+				if !utf8.Valid(text) {
+					return fault.Failed.Errorf("the patch has text that is not UTF-8, which JSON would change").Hint("Leave out --json.")
 				}
 				return a.print(map[string]string{"patch": string(text)}, nil)
 			case term.IsTerminal(int(a.stdout.Fd())):

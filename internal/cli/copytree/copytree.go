@@ -38,6 +38,9 @@ func Copy(to Tree, dst string, from Tree, src string) error {
 	if err != nil {
 		return fault.Invalid.Errorf("%w", named(src, err)).Hint("Check the path. One in a sandbox is relative to its checkout.")
 	}
+	if !info.IsDir() && !info.Mode().IsRegular() {
+		return fault.Invalid.Errorf("%s is not a file or a folder", src).Hint("Send a stream through `hangar sb exec SB -- tee FILE`, or take one with `cat`.")
+	}
 	existing, err := to.Stat(dst)
 	switch name := path.Base(src); {
 	case err == nil && existing.IsDir() && name != "..":

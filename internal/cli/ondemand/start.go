@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -32,6 +33,7 @@ func start(ctx context.Context, dir datadir.Dir) (*Server, error) {
 	server := exec.Command(program, "--on-demand")
 	server.Stderr = log
 	server.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	withholdInheritedFiles()
 	if err := server.Start(); err != nil {
 		return nil, err
 	}
@@ -52,6 +54,17 @@ func start(ctx context.Context, dir datadir.Dir) (*Server, error) {
 				return s, nil
 			}
 			return nil, whyNot(server.ProcessState, io.NewSectionReader(log, from, 64<<10), dir)
+		}
+	}
+}
+
+// withholdInheritedFiles keeps what this process's parent left open from the server,
+// which would hold a script's pipe or lock for as long as it lives.
+func withholdInheritedFiles() {
+	open, _ := os.ReadDir("/dev/fd") // without the list the server still works
+	for _, file := range open {
+		if fd, _ := strconv.Atoi(file.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
 		}
 	}
 }

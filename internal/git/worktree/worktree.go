@@ -68,7 +68,11 @@ func absolute(typed string) (string, error) {
 			path = decoded
 		}
 	}
-	return filepath.Abs(path)
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", fault.Invalid.Errorf("the current folder can't be found: %w", err).Hint("Change to one that exists.")
+	}
+	return path, nil
 }
 
 // localPath returns the real, absolute folder that a path or file:// URL names.
