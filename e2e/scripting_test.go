@@ -94,3 +94,12 @@ func TestWorkSurvivesARebootAfterDown(t *testing.T) {
 	u.reboot()
 	equal(t, u.inside("app", "cat notes"), "precious")
 }
+
+func TestADataFolderInTheRepoIsNeverUploaded(t *testing.T) {
+	u := newUser(t)
+	u.sh("git init -q") // a home folder that is a repo of dotfiles
+	u.fails(2, args("up"), ".hangar is hangar's data folder", ".gitignore")
+	u.write(".gitignore", ".hangar\n")
+	u.up("--name", "dotfiles")
+	u.inside("dotfiles", "test ! -e .hangar")
+}

@@ -148,6 +148,10 @@ func (s *source) snapshot(ctx context.Context, status git.Status, where string) 
 		}
 		return fault.Invalid.Errorf("%s is empty: it has no commit and no file that is not ignored", where).Hint("Add a file. It need not be committed.")
 	}
+	if folder := s.dataFolderAmong(status.Changes); folder != "" {
+		return fault.Invalid.Errorf("%s is hangar's data folder, which no sandbox may see, and git does not ignore it", folder).
+			Hint("List it in .gitignore, or keep HANGAR_DATA_DIR outside the repo.")
+	}
 	state, err := s.Snapshot(ctx, filepath.Join(s.scratch, "index"), status, nil)
 	if errors.Is(err, syscall.ENOSPC) {
 		return fault.Failed.Errorf("reading the uncommitted changes: %w", err).Hint("The disk is full. Free space in %s, or set TMPDIR.", os.TempDir())
@@ -160,6 +164,19 @@ func (s *source) snapshot(ctx context.Context, status git.Status, where string) 
 	}
 	s.state = state
 	return nil
+}
+
+// dataFolderAmong returns a server's data folder whose token or database is among the changes, or "".
+func (s *source) dataFolderAmong(changes map[string]git.Change) string {
+	const token, database = "bootstrap-token", "hangar.db"
+	for name := range changes {
+		if base := path.Base(name); base == token || base == database {
+			if folder := filepath.Join(s.Dir, path.Dir(name)); exists(folder, token) && exists(folder, database) {
+				return folder
+			}
+		}
+	}
+	return ""
 }
 
 // fresh lists the objects that the snapshot wrote, up to a number that fits in an offer.
