@@ -82,7 +82,7 @@ func (a *app) root() *cobra.Command {
   hangar sb pull app                 bring its work back as a branch`
 	root.Version = version.Current
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.PersistentPreRun = func(command *cobra.Command, _ []string) { a.ran = true }
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.ran = true }
 	return root
 }
 

@@ -37,8 +37,11 @@ func start(ctx context.Context, dir datadir.Dir) (*Server, error) {
 	if err := server.Start(); err != nil {
 		return nil, err
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- server.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = server.Wait() // ProcessState says how it ended
+	}()
 
 	for {
 		if s, err := Find(ctx, dir); !errors.Is(err, ErrNotRunning) {
