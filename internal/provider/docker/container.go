@@ -61,7 +61,8 @@ func describe(spec provider.Spec, on host) client.ContainerCreateOptions {
 		// gVisor, unlike Linux, lets a process kill the first one if they have the same user.
 		config.User, machine.CapAdd = "0:0", gVisorAgentCapabilities
 	}
-	if limit(machine, spec.Resources, on); machine.PidsLimit != nil {
+	limit(machine, spec.Resources, on)
+	if machine.PidsLimit != nil {
 		config.Cmd = append(config.Cmd, fmt.Sprint("--threads=", agentThreads))
 	}
 	return client.ContainerCreateOptions{Config: config, HostConfig: machine}

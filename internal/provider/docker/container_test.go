@@ -99,6 +99,11 @@ func TestContainers(t *testing.T) {
 				equal(t, hangartest.Run(t, conn, "echo alive"), "alive")
 			})
 
+			t.Run("a command can't begin a link", func(t *testing.T) {
+				const knock = `perl -MSocket -e 'socket S, AF_UNIX, SOCK_STREAM, 0; connect S, pack("S a*", AF_UNIX, "\0hangar-link") or die $!; print "heard: ", scalar <S>'`
+				equal(t, hangartest.Run(t, conn, knock), "heard:")
+			})
+
 			t.Run("the link carries much data both ways", func(t *testing.T) {
 				sent := strings.Repeat("\x00\x01\x10\x11\r\n\xff", 2<<20)
 				var echoed strings.Builder

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	oldestAPI    = "1.41" // Docker 20.10
-	pingPatience = 10 * time.Second
-	restart      = "Then run `hangar down`, so that the server starts anew."
+	oldestAPI      = "1.41" // Docker 20.10
+	answerPatience = 10 * time.Second
+	restart        = "Then run `hangar down`, so that the server starts anew."
 )
 
 // engine is one Docker engine.
@@ -38,7 +38,7 @@ func (p *Provider) reach(ctx context.Context) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	brief, cancel := context.WithTimeout(ctx, pingPatience)
+	brief, cancel := context.WithTimeout(ctx, answerPatience)
 	defer cancel()
 	pong, err := e.Ping(brief, client.PingOptions{NegotiateAPIVersion: true})
 	switch {

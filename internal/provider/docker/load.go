@@ -47,22 +47,22 @@ func newArchive(root provider.Root, name string, labels map[string]string) (*arc
 	}
 	a := &archive{name: name, config: v1.ConfigFile{
 		OS: "linux", Architecture: cmp.Or(original.Architecture, runtime.GOARCH), Variant: original.Variant,
-		Config: v1.Config{Labels: labels}, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Labels: labels},
+		// From the configuration: a compressed layer would read itself through to find its own.
+		RootFS: v1.RootFS{Type: "layers", DiffIDs: slices.Clone(original.RootFS.DiffIDs)},
 	}}
 	if a.layers, err = root.Image.Layers(); err != nil {
 		return nil, err
 	}
 	if root.Build != nil {
-		a.layers = append(slices.Clip(a.layers), root.Build)
-	}
-	for _, layer := range a.layers {
-		diffID, err := layer.DiffID()
+		diffID, err := root.Build.DiffID()
 		if err != nil {
 			return nil, err
 		}
-		a.config.RootFS.DiffIDs = append(a.config.RootFS.DiffIDs, diffID)
-		a.config.History = append(a.config.History, v1.History{CreatedBy: "hangar"})
+		a.layers, a.config.RootFS.DiffIDs = append(slices.Clip(a.layers), root.Build), append(a.config.RootFS.DiffIDs, diffID)
 	}
+	// The engine gives a size for each entry.
+	a.config.History = slices.Repeat([]v1.History{{CreatedBy: "hangar"}}, len(a.layers))
 	return a, nil
 }
 

@@ -134,6 +134,9 @@ func (p *Provider) List(ctx context.Context) ([]provider.Instance, error) {
 	if e == nil {
 		return nil, err
 	}
+	// A server's start waits for this, and an engine that is stuck still answers pings.
+	ctx, cancel := context.WithTimeout(ctx, answerPatience)
+	defer cancel()
 	found, err := e.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: p.labelled()})
 	if err != nil {
 		return nil, err
