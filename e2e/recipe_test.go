@@ -12,11 +12,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -62,16 +64,21 @@ func serveImages(u *user, image string) string {
 	return address
 }
 
-// dockerLoad gives the engine, which has no network, an image from a registry.
-func dockerLoad(u *user, from, as string) {
+func pull(u *user, from string) v1.Image {
 	u.t.Helper()
 	ref, err := name.ParseReference(from)
 	u.must(err)
 	image, err := remote.Image(ref)
 	u.must(err)
+	return image
+}
+
+// dockerLoad gives the engine, which has no network, an image from a registry.
+func dockerLoad(u *user, from, as string) {
+	u.t.Helper()
 	tag, err := name.NewTag(as)
 	u.must(err)
-	u.must(tarball.WriteToFile(filepath.Join(u.dir, "image.tar"), tag, image))
+	u.must(tarball.WriteToFile(filepath.Join(u.dir, "image.tar"), tag, pull(u, from)))
 	u.sh("docker load -i image.tar; rm image.tar")
 }
 
@@ -141,13 +148,34 @@ func TestE2EDockerBuildsTheSameImage(t *testing.T) {
 		same(t, inDocker(u, "same-published:1"))
 		u.define("again", "image: "+published.Reference)
 		same(t, u.fresh("again", survey))
-		equal(t, u.fresh("again", `env | grep -c "^MISE_\|^DEBIAN_" || true; ls /tmp /opt/hangar/bin -A | grep -v on-disk`), "0\n/opt/hangar/bin:\nhangar-agent\n\n/tmp:")
+		image := pull(u, published.Reference)
+		config, err := image.ConfigFile()
+		u.must(err)
+		layers, err := image.Layers()
+		u.must(err)
+		left := strings.Join(config.Config.Env, "\n")
+		for _, layer := range layers[2 : len(layers)-1] { // between the base's and hangar's
+			content, err := layer.Uncompressed()
+			u.must(err)
+			list := u.program("tar", "-t")
+			list.Stdin = content
+			left += "\n" + u.succeed(list)
+			u.must(content.Close())
+		}
+		contains(t, left, "srv/hard", "usr/share/base-files/.wh.")
+		equal(t, regexp.MustCompile(`(?im)^(tmp/|etc/(host|resolv)|opt/hangar/bin|.*\.hangar|.*proxy.*=|MISE_|DEBIAN_).*`).FindString(left), "")
 	})
 
 	t.Run("on the docker provider", func(t *testing.T) {
 		u := u.during(t)
 		contains(t, u.buildImage("same", "--no-cache", "--provider", "docker"), "tools.script\n")
 		same(t, u.fresh("same", survey))
+	})
+
+	t.Run("a change to a late script runs only that", func(t *testing.T) {
+		u := u.during(t)
+		u.define("later", "extends: same\ndependencies: {script: made-by-root}")
+		contains(t, u.buildImage("later"), "tools.script: cached", "dependencies.pip: cached", "dependencies.script\n", "root was here")
 	})
 
 	t.Run("a repo's tools come on top", func(t *testing.T) {

@@ -65,7 +65,7 @@ func For(env *spec.Environment, repoTools spec.Tools) (Recipe, error) {
 			Hint("Choose an environment that has a base, with --env or the repo's `extends`.")
 	case env.Image != "":
 		return r, nil
-	case r.Base == spec.HostBase && !(env.Tools.Empty() && repoTools.Empty()):
+	case r.Base == spec.HostBase && (!env.Tools.Empty() || !repoTools.Empty()):
 		return Recipe{}, fault.Invalid.Errorf("the environment %s shows the server's own programs, and takes no tools", env.Name).
 			Hint("Install them on the server, or choose an environment that has an image, such as bare.")
 	}

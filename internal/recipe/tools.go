@@ -63,6 +63,7 @@ func miseStep(name string, versions map[string]string, env []string) Step {
 		case "rust": // mise hands it to rustup, which would use root's home
 			step.Env = append(step.Env, "RUSTUP_HOME="+toolsFolder+"/rustup")
 			step.Vars = append(step.Vars, "CARGO_HOME="+toolsFolder+"/cargo")
+			links = append(links, "mise exec "+words(request)+` -- sh -c 'rustup default "$RUSTUP_TOOLCHAIN"'`)
 		}
 	}
 	step.Path = append(step.Path, miseFolder+"/bin")

@@ -132,7 +132,7 @@ func (c *caller) layer(ctx context.Context, stack image.Stack, i int) (image.Lay
 // cached returns key's layer, unless the order wants one newer than began.
 func (f *Forge) cached(key string, order Order, began time.Time) (image.Layer, bool) {
 	layer, found := f.Images.FindLayer(key)
-	return layer, found && !(order.Rerun && layer.Made.Before(began))
+	return layer, found && (!order.Rerun || layer.Made.After(began))
 }
 
 // keyOf covers all that decides a step's layer.
@@ -140,7 +140,7 @@ func keyOf(below image.Stack, step recipe.Step, egress netpolicy.Policy, skills 
 	sum := sha256.New()
 	files := step.Files
 	step.Name, step.Files = "", nil // hashing contents is far quicker than encoding them
-	var reach []netpolicy.Rule // beyond what every step has
+	var reach []netpolicy.Rule      // beyond what every step has
 	for _, rule := range egress.Rules {
 		if step.Custom && rule.Origin != netpolicy.Preset {
 			reach = append(reach, rule)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/image"
@@ -122,7 +123,9 @@ func (j *job) explain(ctx context.Context, i int, err error) error {
 		err, hint = fmt.Errorf("did not finish in %v", j.forge.Timeout), "Make it quicker, or raise HANGAR_ENV_BUILD_TIMEOUT_MINUTES."
 	}
 	output := j.current.Load().journal.last(failureLines)
-	if output != "" {
+	if _, own, found := strings.Cut(output, j.order.heading(i)); found {
+		output = own
+	} else if output != "" {
 		output = "\n" + output
 	}
 	return fault.KindOf(err).Errorf("the image's step %s failed: %w%s", j.order.Recipe.Steps[i].Name, err, output).Hint("%s", hint)

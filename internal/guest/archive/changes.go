@@ -121,7 +121,7 @@ func (d *differ) visit(e *entry) error {
 		}
 		return nil
 	case strings.HasPrefix(e.name, whiteout):
-		return errors.New("a layer cannot hold a name that starts with " + whiteout)
+		return fmt.Errorf("a layer cannot hold a name that starts with %q", whiteout)
 	}
 	if err := d.listFolders(); err != nil {
 		return err
