@@ -180,6 +180,25 @@ func TestAfterARebootTheNextCommandStartsASandboxWithItsWork(t *testing.T) {
 	}
 }
 
+func TestAServerThatIsToldToEndSavesWorkFirst(t *testing.T) {
+	u := newUser(t).repo("app", "")
+	u.up()
+	u.inside("app", "echo kept > note")
+	pid := report[client.Status](u, "status").PID
+	u.must(syscall.Kill(pid, syscall.SIGTERM))
+	u.eventually("the server is gone", func() bool { return !alive(pid) })
+	u.reboot()
+	equal(t, u.inside("app", "cat note"), "kept")
+}
+
+func TestForceRemovesASandboxWhoseSaveHangs(t *testing.T) {
+	u := newUser(t).repo("app", "")
+	u.up()
+	u.inside("app", "mkfifo .gitignore")
+	u.run("sb", "rm", "--force", "app")
+	u.fails(2, args("sb", "get", "app"), "was removed")
+}
+
 func TestAnIdleSandboxExpiresAndItsWorkStays(t *testing.T) {
 	u := newUser(t).repo("app", "")
 	u.up()
@@ -196,6 +215,9 @@ func TestSettings(t *testing.T) {
 	u.with("HANGAR_LISTEN=nowhere", "HANGAR_REGISTRY_MIRRORS=docker.io").fails(2, args("status"), "HANGAR_LISTEN", "HANGAR_REGISTRY_MIRRORS")
 	u.with("HANGAR_PROVIDER=cloud").fails(2, args("status"), "HANGAR_PROVIDER")
 	u.with("HANGAR_URL=localhost").fails(2, args("status"), "HANGAR_URL")
+
+	u.write("photos/images/cat.jpg", "mine")
+	u.with("HANGAR_DATA_DIR=photos").fails(2, args("gc"), "is not hangar's")
 
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	u.must(err)
@@ -249,6 +271,9 @@ func TestATeamServerOverHTTP(t *testing.T) {
 	status, answer = call(token, "POST", "/api/sandboxes", `{"surroundings": "host"}`)
 	equal(t, status, http.StatusUnprocessableEntity)
 	contains(t, answer, "application/problem+json", "surroundings")
+
+	_, answer = call(token, "PUT", "/api/sandboxes", "")
+	contains(t, answer, "application/problem+json", "no route PUT")
 
 	remote := anotherUser(t).with("HANGAR_URL="+url, "HANGAR_TOKEN="+token)
 	equal(t, remote.inside("api", "hostname"), "api")

@@ -108,6 +108,7 @@ func TestAFailedStepIsNamedAndCanBeRetried(t *testing.T) {
 	equal(t, sandbox.Ready, false)
 	equal(t, sandbox.Info.SetupFailures[0].Step, "install")
 
+	u.fails(1, args("sb", "verify", "app"), "install failed", "hangar sb retry app")
 	u.inside("app", "test ! -e /tmp/started; touch /tmp/needed")
 	equal(t, report[client.Sandbox](u, "sb", "retry", "app").Ready, true)
 	u.inside("app", "test -e /tmp/started")
@@ -116,6 +117,15 @@ func TestAFailedStepIsNamedAndCanBeRetried(t *testing.T) {
 func TestATerminalThatKeepsExitingFailsSetUp(t *testing.T) {
 	u := newUser(t).repo("app", "terminals: [{name: web, command: 'echo no config; exit 7', port: 3000}]")
 	u.fails(1, args("up"), "Failed at terminal:web", "status 7", "| no config", "svc logs web")
+}
+
+func TestATerminalThatFailsLaterIsNoticedAndRetried(t *testing.T) {
+	u := newUser(t).repo("app", "terminals: [{name: web, command: 'until rm /tmp/end; do sleep 0.1; done; exit 4', ready: 'true', restart: never}]")
+	u.up()
+	u.inside("app", "touch /tmp/end")
+	u.eventually("it is not ready", func() bool { return !u.get("app").Ready })
+	contains(t, u.run("sb", "get", "app"), "web was ready, and then exited with status 4")
+	equal(t, report[client.Sandbox](u, "sb", "retry", "app").Processes[0].Ready, true)
 }
 
 func TestAHangingInstallIsEnded(t *testing.T) {

@@ -29,6 +29,8 @@ const (
 	lockPatience = 3 * time.Second
 	// drainPatience is how long requests get to notice that the server is stopping.
 	drainPatience = 5 * time.Second
+	// lastSavePatience keeps a sandbox that does not answer from holding up a stop.
+	lastSavePatience = 20 * time.Second
 )
 
 // Server is the one server of a data folder.
@@ -144,6 +146,10 @@ func (s *Server) Run(ctx context.Context) error {
 	if web.Shutdown(draining) != nil {
 		err = errors.Join(err, web.Close())
 	}
+	// Nothing is saved while there is no server, and a reboot may come next.
+	saving, stopSaving := context.WithTimeout(context.WithoutCancel(ctx), lastSavePatience)
+	defer stopSaving()
+	s.sandboxes.SaveAll(saving)
 	return err
 }
 

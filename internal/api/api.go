@@ -76,5 +76,6 @@ func New(parts Parts) http.Handler {
 	a.imageRoutes()
 	a.credentialRoutes()
 	a.policyRoutes()
+	mux.HandleFunc("/api/", a.unknown)
 	return mux
 }

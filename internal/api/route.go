@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
@@ -61,7 +62,11 @@ func handle[In, Out any](a *api, r route, serve func(context.Context, access.Per
 func (a *api) admit(r route) func(huma.Context, func(huma.Context)) {
 	return func(call huma.Context, next func(huma.Context)) {
 		ctx := call.Context()
-		caller, err := a.People.Authenticate(ctx, strings.TrimPrefix(call.Header("Authorization"), "Bearer "))
+		scheme, token, _ := strings.Cut(call.Header("Authorization"), " ")
+		if !strings.EqualFold(scheme, "Bearer") {
+			token = ""
+		}
+		caller, err := a.People.Authenticate(ctx, token)
 		if err == nil && r.adminOnly && !caller.IsAdmin() {
 			err = fault.Blocked.Errorf("%s is for admins", r.pattern).Hint("Ask an admin to do it.")
 			a.People.Audit(ctx, caller, "refused", r.pattern, "")
@@ -83,6 +88,12 @@ func (a *api) refuse(call huma.Context, err error) {
 	call.SetHeader("Content-Type", problemType)
 	call.SetStatus(p.Status)
 	_ = a.huma.Marshal(call.BodyWriter(), "application/json", p)
+}
+
+// unknown answers what no route does.
+func (a *api) unknown(w http.ResponseWriter, r *http.Request) {
+	a.refuse(humago.NewContext(&huma.Operation{}, r, w), fault.NotFound.Errorf("there is no route %s %.200q", r.Method, r.URL.Path).
+		Hint("See /api/openapi.json, and check that the server is no older than its client."))
 }
 
 const problemType = "application/problem+json"

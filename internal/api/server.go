@@ -12,9 +12,6 @@ import (
 	"github.com/hangar/hangar/internal/ledger"
 )
 
-// lastSavePatience keeps a sandbox that does not answer from holding up a shutdown.
-const lastSavePatience = 20 * time.Second
-
 func (a *api) serverRoutes() {
 	handle(a, route{pattern: "GET /api/server", id: "get-server", summary: "Describe the server"},
 		func(_ context.Context, caller access.Person, _ *none) (*body[client.Server], error) {
@@ -47,10 +44,6 @@ func (a *api) serverRoutes() {
 		adminOnly: true, status: http.StatusAccepted,
 	}, func(ctx context.Context, caller access.Person, _ *none) (*none, error) {
 		a.People.Audit(ctx, caller, "server.shutdown", "", "")
-		// Nothing is saved while there is no server, and a reboot may come next.
-		saving, cancel := context.WithTimeout(ctx, lastSavePatience)
-		defer cancel()
-		a.Sandboxes.SaveAll(saving)
 		a.Shutdown()
 		return &none{}, nil
 	})

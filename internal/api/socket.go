@@ -153,7 +153,6 @@ func (s *socket) dial(ctx context.Context, conn *link.Conn, port uint16) error {
 		return err
 	}
 	// The other direction may go on.
-	for range stream.Notices() { // only its closing matters
-	}
+	<-stream.Done()
 	return s.frames.Send(frame.Exit, []byte("{}"))
 }

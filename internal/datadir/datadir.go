@@ -33,7 +33,18 @@ func Locate(setting string) (Dir, error) {
 }
 
 // Make creates the folder if need be, for its owner alone.
+// It refuses one in which clean-up would take someone else's files for hangar's.
 func (d Dir) Make() error {
+	has := func(name string) bool {
+		_, err := os.Lstat(d.Join(name))
+		return err == nil
+	}
+	// A server makes its database before any of these.
+	for _, name := range []string{"builds", "images", "local", "repos"} {
+		if has(name) && !has("hangar.db") {
+			return fault.Invalid.Errorf("HANGAR_DATA_DIR: %s holds %s, and is not hangar's", d, name).Hint("Name a new or an empty folder.")
+		}
+	}
 	if err := errors.Join(os.MkdirAll(d.Join("run"), 0o700), os.Chmod(string(d), 0o700)); err != nil {
 		return fault.Invalid.Errorf("HANGAR_DATA_DIR: %w", err).Hint("Name a folder that you own, or can create.")
 	}

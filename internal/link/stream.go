@@ -78,6 +78,9 @@ func (s *Stream) Notify(notice Notice) error {
 // Notices yields the peer's notices, and is closed when the call ends.
 func (s *Stream) Notices() <-chan Notice { return s.notices }
 
+// Done is closed when the call ends.
+func (s *Stream) Done() <-chan struct{} { return s.ctx.Done() }
+
 // Duplex is a connection whose two directions end separately.
 type Duplex interface {
 	io.ReadWriteCloser

@@ -34,39 +34,36 @@ type Reaper struct {
 	failed map[string]time.Time // when each sandbox last would not go
 }
 
-// Run returns when ctx ends.
+// Run returns when ctx ends. Its chores run apart, since any of them can be slow.
 func (r *Reaper) Run(ctx context.Context) {
-	var tidying sync.WaitGroup
-	defer tidying.Wait()
-	tidying.Go(func() { r.keepTidy(ctx) })
-	for reap, save := time.Tick(reapEvery), time.Tick(r.SaveEvery); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-reap:
-			if err := r.Reap(ctx, now); err != nil && ctx.Err() == nil {
-				r.Log.Error("reaping failed", "error", err)
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	every := func(period time.Duration, name string, chore func(now time.Time) error) {
+		chores.Go(func() {
+			for ticks := time.Tick(period); ; {
+				select {
+				case <-ctx.Done():
+					return
+				case now := <-ticks:
+					if err := chore(now); err != nil && ctx.Err() == nil {
+						r.Log.Error(name+" failed", "error", err)
+					}
+				}
 			}
-		case <-save:
-			r.Sandboxes.SaveAll(ctx)
-		}
+		})
 	}
-}
-
-// keepTidy runs apart from the rest, since deleting images can be slow.
-func (r *Reaper) keepTidy(ctx context.Context) {
-	for ticks := time.Tick(r.SaveEvery); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-ticks:
-			if freed, err := r.Disk.Tidy(ctx, now); err != nil && ctx.Err() == nil {
-				r.Log.Error("tidying failed", "error", err)
-			} else if freed > 0 {
-				r.Log.Info("caches tidied", "freed_bytes", freed)
-			}
+	every(reapEvery, "reaping", func(now time.Time) error { return r.Reap(ctx, now) })
+	every(r.SaveEvery, "saving", func(time.Time) error {
+		r.Sandboxes.SaveAll(ctx)
+		return nil
+	})
+	every(r.SaveEvery, "tidying", func(now time.Time) error {
+		freed, err := r.Disk.Tidy(ctx, now)
+		if freed > 0 {
+			r.Log.Info("caches tidied", "freed_bytes", freed)
 		}
-	}
+		return err
+	})
 }
 
 // Reap ends what had expired at now. Calls must not overlap.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/hangar/hangar/client"
@@ -124,7 +125,7 @@ type box struct {
 	turn sync.Mutex
 	halt func()
 	// files is held while the checkout's work is read or its baseline is set.
-	files sync.Mutex
+	files *semaphore.Weighted
 
 	mu      sync.Mutex // guards the rest
 	record  record
@@ -137,8 +138,8 @@ type box struct {
 func (m *Manager) newBox(r record) *box {
 	return &box{
 		id: r.ID, name: r.Name, ownerID: r.OwnerID, store: m.Store, log: m.Log.With("sandbox", r.ID, "name", r.Name),
-		refusalPace: rate.NewLimiter(1, maxRefusals),
-		halt:        func() {}, record: r, changed: make(chan struct{}),
+		files: semaphore.NewWeighted(1), refusalPace: rate.NewLimiter(1, maxRefusals),
+		halt: func() {}, record: r, changed: make(chan struct{}),
 	}
 }
 

@@ -31,7 +31,7 @@ func (m *Manager) explain(r record, step string, err error) *client.SetupFailure
 		hints = append(hints, m.likelyCause(r, unit.Reason+"\n"+unit.Output),
 			fmt.Sprintf("Read the whole log with `hangar sb exec %s -- hangar-agent svc logs %s`.", r.Name, unit.Unit))
 	}
-	hints = append(hints, fmt.Sprintf("Once the cause is mended, go on with `hangar sb retry %s`.", r.Name))
+	hints = append(hints, fmt.Sprintf("Once the cause is mended, go on with `hangar sb retry %s`. A change to the repo's file or the environment needs a new sandbox.", r.Name))
 	failure.Hint = strings.Join(slices.DeleteFunc(hints, func(hint string) bool { return hint == "" }), "\n")
 	return failure
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 )
 
+// lastTry bounds a save that a removal can do without.
+const lastTry = 10 * time.Second
+
 // Remove saves a sandbox's work and ends it, from any state, and can be repeated.
 // If someone may have left work there that can't be saved, it refuses unless forced.
 func (m *Manager) Remove(ctx context.Context, caller access.Person, ref string, force bool) error {
@@ -27,8 +30,14 @@ func (m *Manager) remove(ctx context.Context, caller access.Person, b *box, forc
 	if b.now().State == client.Removed {
 		return nil
 	}
-	if err := m.save(ctx, b); err != nil {
-		if b.now().Attempt.Used && !force || ctx.Err() != nil {
+	needed, patience := b.now().Attempt.Used && !force, savePatience
+	if !needed {
+		patience = lastTry
+	}
+	saving, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := m.save(saving, b); err != nil {
+		if needed || ctx.Err() != nil {
 			return fault.Failed.Errorf("%s was not removed, because its work could not be saved: %w", b.name, err).
 				Hint("Take what you need with `hangar sb cp`, then run `hangar sb rm --force %s`.", b.name)
 		}

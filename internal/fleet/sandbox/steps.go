@@ -42,7 +42,7 @@ func (m *Manager) setUp(ctx context.Context, b *box) error {
 		for _, t := range r.Plan.Runtime.Terminals {
 			if t.Autostarts() {
 				terminals.Go(func() {
-					inside("terminal:"+t.Name, func(ctx context.Context, conn *link.Conn) error {
+					inside(terminalStep(t.Name), func(ctx context.Context, conn *link.Conn) error {
 						return setup.RunTerminal(ctx, conn, t.Name, again)
 					})
 				})
@@ -101,6 +101,14 @@ func (r *record) step(name string) *client.Step {
 	return nil
 }
 
+func terminalStep(name string) string { return "terminal:" + name }
+
+// lostTerminal reports whether a terminal that passed set-up has since been given up.
+func (r *record) lostTerminal(name string, state link.UnitState) bool {
+	step := r.step(terminalStep(name))
+	return state == link.Failed && step != nil && step.State == client.StepDone
+}
+
 func (r *record) endStep(name string, failure *client.SetupFailure) {
 	step := r.step(name)
 	*step = client.Step{Name: name, State: client.StepDone, StartedAt: step.StartedAt, Seconds: time.Since(step.StartedAt).Seconds()}
@@ -118,9 +126,15 @@ func (m *Manager) Retry(ctx context.Context, caller access.Person, ref string) (
 		return nil, err
 	}
 	m.wake(b)
+	processes := b.withProcesses(ctx, b.now()).Processes
 	b.update(func(r *record) {
 		if r.State != client.Running {
 			return
+		}
+		for _, p := range processes {
+			if r.lostTerminal(p.Name, link.UnitState(p.State)) {
+				r.step(terminalStep(p.Name)).State = client.StepFailed
+			}
 		}
 		r.Attempt.Failures = slices.DeleteFunc(slices.Clone(r.Attempt.Failures), func(f client.SetupFailure) bool {
 			step := r.step(f.Step)

@@ -87,10 +87,9 @@ func unavailable(r record) error {
 
 // use keeps the sandbox from expiring until ctx ends, and for its TTL after that.
 func (b *box) use(ctx context.Context) {
-	if !b.now().Attempt.Used {
-		// A baseline that is being taken must not see this user's changes.
-		b.files.Lock()
-		defer b.files.Unlock()
+	// A baseline that is being taken must not see this user's changes.
+	if !b.now().Attempt.Used && b.files.Acquire(ctx, 1) == nil {
+		defer b.files.Release(1)
 	}
 	count := func(users int) {
 		b.update(func(r *record) {

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/setup"
@@ -29,6 +30,9 @@ func (m *Manager) PrepareVerify(ctx context.Context, caller access.Person, ref s
 	}
 	conn, err := m.attach(ctx, b, settled)
 	if err == nil {
+		err = unfinishedScript(b.now())
+	}
+	if err == nil {
 		err = restartTerminals(ctx, conn, runtime)
 	}
 	if failure, ok := errors.AsType[*setup.Failure](err); ok {
@@ -36,6 +40,16 @@ func (m *Manager) PrepareVerify(ctx context.Context, caller access.Person, ref s
 			Hint("Read the whole log with `hangar sb exec %s -- hangar-agent svc logs %s`.", b.name, failure.Unit)
 	}
 	return conn, link.Command{Script: runtime.Verify.Value}, err
+}
+
+// unfinishedScript refuses a check that would run on half of a set-up.
+func unfinishedScript(r record) error {
+	for _, name := range setup.Scripts {
+		if step := r.step(name); step != nil && step.State == client.StepFailed {
+			return fault.Failed.Errorf("%s failed in %s, so verify would prove nothing", name, r.Name).Hint("Mend that, and run `hangar sb retry %s` first.", r.Name)
+		}
+	}
+	return nil
 }
 
 // restartTerminals restarts those that run, and those that the plan says should.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -133,6 +134,13 @@ func (b *box) withProcesses(ctx context.Context, r record) *client.Sandbox {
 				Name: plain.Line(u.Name), State: plain.Line(string(u.State)),
 				Ready: u.Ready, PID: u.PID, Restarts: u.Restarts, Port: u.Port,
 			})
+			if r.lostTerminal(u.Name, u.State) {
+				sandbox.Ready = false
+				sandbox.Info.SetupFailures = append(sandbox.Info.SetupFailures, client.SetupFailure{
+					Step: terminalStep(u.Name), Message: plain.Cut(plain.Line(u.Name+" was ready, and then "+u.Reason), 400),
+					Hint: fmt.Sprintf("Read its log with `hangar sb exec %s -- hangar-agent svc logs %s`, and start it again with `hangar sb retry %[1]s`.", r.Name, u.Name),
+				})
+			}
 		}
 	}
 	return sandbox

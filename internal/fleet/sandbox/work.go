@@ -39,8 +39,10 @@ func (m *Manager) placeCheckout(ctx context.Context, b *box, over *checkout.Stam
 // markBaseline notes that what set-up left in the checkout is not work. If someone
 // got in first their changes can't be told from set-up's, so all of it counts.
 func (m *Manager) markBaseline(ctx context.Context, b *box) {
-	b.files.Lock()
-	defer b.files.Unlock()
+	if b.files.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer b.files.Release(1)
 	r := b.now()
 	scripted := slices.ContainsFunc(setup.Scripts, func(name string) bool { return r.step(name) != nil })
 	if r.Source == nil || r.Attempt.Used || !scripted {
@@ -58,8 +60,10 @@ func (m *Manager) save(ctx context.Context, b *box) error {
 	if r.Source == nil || !r.alive() || r.State == client.Starting && !r.Attempt.Used {
 		return nil
 	}
-	b.files.Lock()
-	defer b.files.Unlock()
+	if err := b.files.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer b.files.Release(1)
 	err := b.readCheckout(ctx, func(ctx context.Context, conn *link.Conn) error {
 		_, err := m.Checkouts.Save(ctx, b.id, conn)
 		return err
