@@ -50,6 +50,11 @@ func TestContainers(t *testing.T) {
 		equal(t, hangartest.Run(t, conn, `echo $(grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/1/status)`), "CapBnd: 0000000000000000 NoNewPrivs: 1 Seccomp: 2")
 	})
 
+	t.Run("give the agent its threads before a workload can take them", func(t *testing.T) {
+		_, conn := start(t, provider.Spec{Resources: provider.Resources{Processes: 40}})
+		hangartest.Run(t, conn, `test "$(grep ^Threads /proc/1/status | cut -f2)" -ge 12`)
+	})
+
 	t.Run("of an unknown runtime are never made", func(t *testing.T) {
 		spec := provider.Spec{ID: hangartest.NewID(), Root: image.Root, RuntimeClass: "kata", Key: hangartest.NewKey(t).PublicKey()}
 		err := p.Create(t.Context(), spec)
