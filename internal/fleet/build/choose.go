@@ -45,7 +45,7 @@ func (b *Builder) Choose(ctx context.Context, t intake.Ticket, image string, eff
 	if err != nil {
 		return Choice{}, err
 	}
-	if n.config.Install == "" {
+	if n.config.Install == "" || n.Plan.Withheld() != nil {
 		effort = TakeWhatThereIs
 	}
 	if effort > TakeWhatThereIs && !n.buildable() {
@@ -112,7 +112,9 @@ func (b *Builder) survey(ctx context.Context, n need, image string, effort Effor
 		return s, err
 	}
 	s.failed, s.coming = h.newest(ofKey(client.BuildFailed)), b.flightFor(n)
-	if s.coming == nil && effort > TakeWhatThereIs && (s.failed == nil || s.failed.Egress != digest(n.Plan.Egress)) {
+	egress := digest(n.Plan.Egress)
+	tried := h.newest(func(r *record) bool { return ofKey(client.BuildFailed)(r) && r.Egress == egress })
+	if s.coming == nil && effort > TakeWhatThereIs && tried == nil {
 		cause := "the first build"
 		if s.failed != nil {
 			cause = "the egress policy changed"
@@ -170,6 +172,8 @@ func (s situation) whyNone(n need) string {
 		return fmt.Sprintf("build %d failed (%s; see `hangar env build-show %s`)", s.failed.Version, s.failed.Error, s.failed.ID)
 	case n.Source.Partial:
 		return "a checkout with parts missing is not built"
+	case n.Plan.Withheld() != nil:
+		return "nothing is built without all of its build secrets"
 	case !n.buildable():
 		return "only the default branch is built"
 	}

@@ -27,7 +27,7 @@ var lockfiles = strings.Fields(`
 	Gemfile Gemfile.lock composer.json composer.lock mix.exs mix.lock pubspec.yaml pubspec.lock Package.swift Package.resolved
 	pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts gradle.lockfile libs.versions.toml gradle-wrapper.properties
 	packages.lock.json Directory.Packages.props
-	.tool-versions mise.toml .mise.toml .nvmrc .node-version .python-version .ruby-version`)
+	.gitmodules .tool-versions mise.toml .mise.toml .nvmrc .node-version .python-version .ruby-version`)
 
 var lockfilePatterns = []string{"requirements*.txt", "*-requirements.txt", "constraints*.txt", "*.gemspec", "*.csproj"}
 
@@ -35,9 +35,11 @@ func isLockfile(name string, globs []string) bool {
 	matches := func(name string) func(string) bool {
 		return func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }
 	}
+	// A glob that names a folder takes all that is in it.
+	listed := func(glob string) bool { return matches(name)(path.Clean(glob)) || matches(name)(path.Join(glob, "**")) }
 	base := path.Base(name)
 	return slices.Contains(lockfiles, base) || slices.ContainsFunc(lockfilePatterns, matches(base)) ||
-		path.Base(path.Dir(name)) == "requirements" && path.Ext(name) == ".txt" || slices.ContainsFunc(globs, matches(name))
+		path.Base(path.Dir(name)) == "requirements" && path.Ext(name) == ".txt" || slices.ContainsFunc(globs, listed)
 }
 
 // need is a ticket with its place among builds.

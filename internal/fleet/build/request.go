@@ -29,6 +29,8 @@ func (b *Builder) withTicket(ctx context.Context, caller access.Person, request 
 		err = fault.Failed.Errorf("a submodule or an LFS file of %s could not be fetched", t.Source.Repo).Hint("`hangar up` says which.")
 	case !t.Source.Default && !t.Source.Uploaded:
 		err = fault.Blocked.Errorf("only the default branch of %s is built", t.Source.Repo).Hint("Remove repo.branch from the environment.")
+	case t.Plan.Withheld() != nil:
+		err = t.Plan.Withheld()
 	default:
 		err = use(t)
 	}

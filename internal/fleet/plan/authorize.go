@@ -85,8 +85,7 @@ func (p *Plan) permitted(request Request, repo Repo) spec.RepoFile {
 		}
 		p.unmet(field, hint, "%s sets `%s`, which the repo's policy does not allow", spec.RepoFilePath, field)
 	}
-	chosen := request.Environment != "" || request.EnvironmentFile != nil
-	if file.Extends != "" && !admin && !chosen && !repo.Policy.MayExtend(file.Extends) {
+	if file.Extends != "" && !admin && !request.choosesEnvironment() && !repo.Policy.MayExtend(file.Extends) {
 		refuse("extends", "--allow-extends "+file.Extends)
 		file.Extends = ""
 	}
@@ -109,10 +108,15 @@ func (p *Planner) addBuildSecrets(ctx context.Context, plan *Plan, request Reque
 		plan.Warnings = append(plan.Warnings, "install gets no build secrets here: only a default branch that the server fetches by its URL does")
 		return nil
 	}
-	// A member could name a repo of their own, whose install would print the environment's secrets.
-	own := environment.BuildSecrets
+	own, orElse := environment.BuildSecrets, ""
 	named, _ := policy.Identify(environment.Repo.URL)
-	if !request.Caller.IsAdmin() && named != repo.Name && repo.Policy.Environment != environment.Name {
+	switch {
+	case named == repo.Name || repo.Policy.Environment == environment.Name:
+	case !request.choosesEnvironment() && repo.File != nil && repo.File.Extends != "" && !repo.Policy.MayExtend(environment.Name):
+		// A stranger's repo could name an environment just to be given its secrets.
+		own, orElse = nil, fmt.Sprintf(" To trust this repo with the environment's own, pass `--env %s`.", environment.Name)
+	case !request.Caller.IsAdmin():
+		// A member could name a repo of their own, whose install would print the environment's secrets.
 		own = maps.Clone(own)
 		maps.DeleteFunc(own, func(_, credential string) bool { return p.MayUse(ctx, request.Caller.ID, credential) != nil })
 	}
@@ -121,7 +125,7 @@ func (p *Planner) addBuildSecrets(ctx context.Context, plan *Plan, request Reque
 		if credential := cmp.Or(repo.Policy.BuildSecrets[id], own[id]); credential != "" {
 			plan.BuildSecrets[id] = credential
 		} else {
-			plan.unmet("build_secrets", fmt.Sprintf("An admin maps it with `hangar repo set %s --build-secret %s=CREDENTIAL`.", repo.Name, id),
+			plan.unmet("build_secrets", fmt.Sprintf("An admin maps it with `hangar repo set %s --build-secret %s=CREDENTIAL`.%s", repo.Name, id, orElse),
 				"the build secret %s is not mapped for this repo", id)
 		}
 	}

@@ -78,6 +78,8 @@ type Request struct {
 	Allow           []string
 }
 
+func (r Request) choosesEnvironment() bool { return r.Environment != "" || r.EnvironmentFile != nil }
+
 // Repo is what is known of a sandbox's repo. The zero Repo is none.
 type Repo struct {
 	Name     string // as policy.Identify gives it
