@@ -14,12 +14,13 @@ import (
 // for, and redirects mod.test to blob.test.
 func site(t *testing.T) (address string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Host == "mod.test" {
+		switch {
+		case r.Host == "mod.test":
 			http.Redirect(w, r, "http://blob.test"+r.URL.RequestURI(), http.StatusFound)
-		} else if !strings.HasSuffix(r.URL.Path, "/HEAD") {
-			fmt.Fprintf(w, "%s\trefs/heads/%s\n", strings.Repeat("1", 40), r.Host)
-		} else {
+		case strings.HasSuffix(r.URL.Path, "/HEAD"):
 			http.NotFound(w, r)
+		default:
+			fmt.Fprintf(w, "%s\trefs/heads/%s\n", strings.Repeat("1", 40), r.Host)
 		}
 	}))
 	t.Cleanup(server.Close)

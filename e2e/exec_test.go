@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/rand"
 	"io"
@@ -15,15 +14,12 @@ import (
 )
 
 // started runs a command until it has printed one line.
-func (u *user) started(command *exec.Cmd) *bufio.Reader {
+func (u *user) started(command *exec.Cmd) {
 	u.t.Helper()
 	output, err := command.StdoutPipe()
 	u.must(err)
 	u.must(command.Start())
-	lines := bufio.NewReader(output)
-	_, err = lines.ReadString('\n')
-	u.must(err)
-	return lines
+	u.await(output, "\n")
 }
 
 // await reads up to and including word.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,7 +64,7 @@ func (u *user) in(dir string) *user {
 // with returns the same user with more variables.
 func (u *user) with(variables ...string) *user {
 	changed := *u
-	changed.env = append(u.env[:len(u.env):len(u.env)], variables...)
+	changed.env = slices.Concat(u.env, variables)
 	return &changed
 }
 

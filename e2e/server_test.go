@@ -247,7 +247,7 @@ func TestATeamServerOverHTTP(t *testing.T) {
 
 	var description struct{ Paths map[string]map[string]any }
 	_, answer := call("", "GET", "/api/openapi.json", "")
-	u.must(json.Unmarshal([]byte(answer[strings.Index(answer, "{"):]), &description))
+	u.must(json.Unmarshal([]byte(strings.SplitN(answer, " ", 2)[1]), &description))
 	if len(description.Paths) < 10 {
 		t.Errorf("only %d routes are described", len(description.Paths))
 	}

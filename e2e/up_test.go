@@ -75,7 +75,7 @@ func TestBadInputGetsOneMessageAndMakesNothing(t *testing.T) {
 		{args("up", "--allow", "https://a.test/path"), 2, args("a.test")},
 		{args("up", "--copy", ".env"), 2, args(".env")},
 		{args("up", "--ttl", "soon"), 2, args("15m")},
-		{args("up", "--nmae", "x"), 2, args("hangar up --help")},
+		{args("up", "--title", "x"), 2, args("hangar up --help")},
 		{args("sb", "exce"), 2, args(`did you mean "exec"`)},
 		{args("sb", "get", "nobody"), 2, args("hangar sb ls")},
 		{args("sb", "exec", "nobody", "--", "true"), 125, args("hangar sb ls")},
@@ -183,7 +183,7 @@ func TestCtrlCAtAnyStepLeavesASandboxThatCanBeRemoved(t *testing.T) {
 func TestAnEnvironmentFromAFileOrAFolder(t *testing.T) {
 	u := newUser(t)
 	spec := u.write("envs/team.yaml", "name: team\nbase: host\nenv: {WHO: team}\nstart: echo $WHO > /tmp/who\n")
-	u = u.with("HANGAR_ENV_DIRS=" + filepath.Dir(spec)).repo("app", "env: {WHO: repo}")
+	u = u.with("HANGAR_ENV_DIRS="+filepath.Dir(spec)).repo("app", "env: {WHO: repo}")
 	equal(t, u.up("--env", "team").Environment, "team")
 	equal(t, u.inside("app", "cat /tmp/who"), "repo")
 	u.run("sb", "create", spec, "--wait")

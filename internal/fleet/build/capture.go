@@ -96,11 +96,12 @@ func (c *capture) take(top string, header *tar.Header, content io.Reader) error 
 	}
 	c.secrets.Reset()
 	fmt.Fprintln(c.secrets, name, header.Linkname)
-	if c.secrets.Found() {
+	switch {
+	case c.secrets.Found():
 		return holdsSecret(name)
-	} else if !fs.ValidPath(strings.ToValidUTF8(name[1:], "?")) || len(name) > maxPath || len(header.Linkname) > maxPath {
+	case !fs.ValidPath(strings.ToValidUTF8(name[1:], "?")) || len(name) > maxPath || len(header.Linkname) > maxPath:
 		return refuse("it is not a path within " + top)
-	} else if !c.keeps(name) {
+	case !c.keeps(name):
 		return nil
 	}
 	kept := tar.Header{Typeflag: header.Typeflag, Mode: header.Mode & 0o777, ModTime: header.ModTime}

@@ -130,6 +130,7 @@ type box struct {
 	mu      sync.Mutex // guards the rest
 	record  record
 	conn    *link.Conn    // nil while there is no link
+	noLink  error         // why the last try at one failed
 	users   int           // commands and connections in progress
 	again   bool          // set-up is being retried, so what failed runs anew
 	changed chan struct{} // closed and replaced at each change

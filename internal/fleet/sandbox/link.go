@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hangar/hangar/internal/fault"
@@ -31,7 +32,12 @@ func (m *Manager) keepLink(ctx context.Context, b *box) error {
 		if ctx.Err() != nil || errors.Is(err, provider.ErrGone) {
 			return err
 		}
-		b.log.Warn("no link", "error", err)
+		b.note(func(*record) {
+			if b.noLink == nil {
+				b.log.Warn("no link", "error", err)
+			}
+			b.noLink = err
+		})
 		select {
 		case <-time.After(relinkPause):
 		case <-ctx.Done():
@@ -42,7 +48,7 @@ func (m *Manager) keepLink(ctx context.Context, b *box) error {
 // hold offers conn to callers until it drops or ctx ends.
 func (b *box) hold(ctx context.Context, conn *link.Conn) {
 	defer conn.Close()
-	b.note(func(*record) { b.conn = conn })
+	b.note(func(*record) { b.conn, b.noLink = conn, nil })
 	defer b.note(func(*record) { b.conn = nil })
 	select {
 	case <-conn.Done():
@@ -78,6 +84,11 @@ func (b *box) link(ctx context.Context) (*link.Conn, error) {
 	})
 	if err == nil && conn == nil {
 		err = errNotAlive
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if errors.Is(err, silent) && fault.HintOf(b.noLink) != "" {
+		err = fmt.Errorf("%s can't be reached: %w", b.name, b.noLink)
 	}
 	return conn, err
 }
