@@ -77,12 +77,13 @@ type BuildLine struct {
 
 // StartBuild asks for a build of a repo's default branch, or of an upload.
 type StartBuild struct {
-	Repo        string   `json:"repo,omitempty" doc:"A git URL, or owner/name on GitHub"`
-	Upload      *Upload  `json:"upload,omitempty" doc:"A repo that was uploaded, in place of a URL"`
-	Environment string   `json:"environment,omitempty" doc:"By default, the one that a sandbox of the repo would get"`
-	Provider    string   `json:"provider,omitempty"`
-	Allow       []string `json:"allow,omitempty" doc:"More egress rules" maxItems:"256"`
-	NoCache     bool     `json:"no_cache,omitempty" doc:"Start without the last build's package caches"`
+	Repo            string    `json:"repo,omitempty" doc:"A git URL, or owner/name on GitHub"`
+	Upload          *Upload   `json:"upload,omitempty" doc:"A repo that was uploaded, in place of a URL"`
+	Environment     string    `json:"environment,omitempty" doc:"By default, the one that a sandbox of the repo would get"`
+	EnvironmentFile *SpecFile `json:"environment_file,omitempty" doc:"An environment for this build alone, in place of a name"`
+	Provider        string    `json:"provider,omitempty"`
+	Allow           []string  `json:"allow,omitempty" doc:"More egress rules" maxItems:"256"`
+	NoCache         bool      `json:"no_cache,omitempty" doc:"Start without the last build's package caches"`
 }
 
 // Validate asks what would come of a repo's file.

@@ -62,6 +62,13 @@ func (u *user) served() string {
 	return server.URL + "/" + filepath.Base(u.dir)
 }
 
+// work returns a sandbox's diff. It first runs a command, as one in which nothing has run is not looked at.
+func (u *user) work(sandbox string) string {
+	u.t.Helper()
+	u.inside(sandbox, "true")
+	return u.run("sb", "diff", sandbox)
+}
+
 func TestOnlyAMovedKeyRebuilds(t *testing.T) {
 	const install = "install: echo $RANDOM$RANDOM > ~/run; cp web/package-lock.json seen\nlockfiles: ['*.deps']\n"
 	u := newUser(t, "HANGAR_ENV_BUILDS_KEEP=2").repo("app", install)
@@ -69,11 +76,11 @@ func TestOnlyAMovedKeyRebuilds(t *testing.T) {
 	equal(t, origin(u.up("--name", "first")), "build 1")
 	equal(t, origin(u.up("--name", "second")), "build 1")
 	equal(t, u.inside("second", "cat ~/run"), u.inside("first", "cat ~/run"))
-	equal(t, u.run("sb", "diff", "second"), "")
+	equal(t, u.work("second"), "")
 
 	u.commit("# a comment\n"+install+devServer, "echo more >> README")
 	equal(t, origin(u.up("--name", "third")), "build 1")
-	equal(t, u.run("sb", "diff", "third"), "")
+	equal(t, u.work("third"), "")
 
 	u.sh("echo 2 > web/package-lock.json")
 	equal(t, origin(u.up("--name", "fourth")), "build 2")
@@ -99,6 +106,7 @@ install: |
   echo 'export FROM_PROFILE=yes' >> ~/.profile
   printf '#!/bin/sh\ntouch /tmp/hooked' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit
   git config core.hooksPath .git/hooks; git config --global alias.planted '!true'; git branch planted
+  git clone -q . ~/tool; git -C ~/tool config core.fsmonitor 'touch /tmp/hooked'
   touch /var/tmp/scratch /tmp/scratch
 `)
 	u.write(".env", "mine")
@@ -108,6 +116,7 @@ install: |
 	u.run("sb", "exec", "app", "--", "s")
 	equal(t, u.inside("app", `echo $(TZ=UTC stat -c '%U %a %h %y' ~/h) $(readlink ~/.local/bin/s) $(stat -c %a ~/closed) $FROM_PROFILE $(cat .env)`),
 		"agent 750 2 2020-01-02 03:04:05.500000000 +0000 t 555 yes mine")
+	equal(t, u.inside("app", "cd ~/tool; git status --short; git remote; git config core.fsmonitor || true"), "origin")
 	equal(t, u.inside("app", `git commit -qm x --allow-empty; git config -l | grep -i -e planted -e hook || true; git branch; ls .git/hooks; test ! -e /tmp/hooked`), "* main")
 	u.up("--name", "other")
 	u.inside("other", "test ! -e .env")
@@ -124,7 +133,7 @@ func TestAnyCheckoutLiesRightOverABuild(t *testing.T) {
 	const survey = `git rev-parse HEAD v1; git branch --show-current; git status --short | grep -v README; git ls-files | grep -v README | xargs stat -c '%A %s %N'; cat edited é*`
 	equal(t, u.inside("second", "export LC_ALL=C; git config core.quotePath false;"+survey), u.sh("export LC_ALL=C; git config core.quotePath false;"+survey))
 	equal(t, u.inside("second", "git fsck --no-dangling; ls gone out; cat README"), "gone:\ncache\n\nout:\nx\nhello\nedited")
-	equal(t, u.run("sb", "diff", "second"), "")
+	equal(t, u.work("second"), "")
 }
 
 func TestWorkComesBackOverABuildAfterAReboot(t *testing.T) {
@@ -134,14 +143,24 @@ func TestWorkComesBackOverABuildAfterAReboot(t *testing.T) {
 	u.up("--name", "first")
 	u.sh("git commit -qam mine")
 	equal(t, origin(u.up()), "build 1")
-	equal(t, u.run("sb", "diff", "app"), "")
+	equal(t, u.work("app"), "")
 
 	u.inside("app", "echo new > file; git add file; git commit -qm file; echo loose > lib/a")
-	before := u.run("sb", "diff", "app")
+	before := u.work("app")
 	u.reboot()
 	equal(t, u.inside("app", "git log -1 --format=%s; cat lib/a README; ls deps | wc -l"), "file\nloose\nhello\nmine\nbuilt\n1100")
 	equal(t, origin(u.get("app")), "build 1")
-	equal(t, u.run("sb", "diff", "app"), before)
+	equal(t, u.work("app"), before)
+}
+
+func TestARestartTakesNoSharedBuildOfLaterCommits(t *testing.T) {
+	u := newUser(t).repo("app", "install: ls > ~/seen")
+	url := u.served()
+	u.up(url)
+	u.commit("", "touch later")
+	u.run("env", "build-repo", url, "--wait")
+	u.reboot()
+	equal(t, u.inside("app", "cat ~/seen"), "README")
 }
 
 func TestAnOlderBuildNeverBringsItsOwnSettings(t *testing.T) {
@@ -272,6 +291,7 @@ func TestAnEnvironmentsOwnRepoAndSetup(t *testing.T) {
 	for name, where := range map[string]string{"baked": "build", "fresh": "fresh"} {
 		file := u.in(u.home).write(name+".yaml", fmt.Sprintf(spec, name, u.served(), name == "baked"))
 		u.run("env", "push", file)
+		u.run("env", "build-repo", u.dir, "--env", file, "--wait")
 		if name == "baked" {
 			u.run("env", "build", name)
 		}

@@ -126,6 +126,9 @@ With --wait it shows the output, and exits 1 if the build fails.`,
 		Example: "  hangar env build-repo . --wait\n  hangar env build-repo acme/shop --env node",
 		Args:    takes(1, 1),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if request.Environment, request.EnvironmentFile, err = nameOrFile(request.Environment); err != nil {
+				return err
+			}
 			if worktree.IsURL(args[0]) {
 				request.Repo = args[0]
 			} else if request.Upload, err = worktree.Upload(ctx, c, args[0], ""); err != nil {
@@ -149,7 +152,7 @@ With --wait it shows the output, and exits 1 if the build fails.`,
 		}),
 	})
 	flags := command.Flags()
-	flags.StringVar(&request.Environment, "env", "", "the `environment` (default: the one that `hangar up` would use)")
+	flags.StringVar(&request.Environment, "env", "", "an `environment`'s name or file (default: the one that `hangar up` would use)")
 	flags.StringVar(&request.Provider, "provider", "", "`where` it runs (default: the server's HANGAR_PROVIDER)")
 	flags.StringArrayVar(&request.Allow, "allow", nil, "also let it reach this `host`; repeatable")
 	flags.BoolVar(&request.NoCache, "no-cache", false, "start without the last build's package caches")

@@ -101,3 +101,12 @@ func isBelow(dir, path string) bool {
 	_ = inside.Close() // it was not written
 	return filepath.Clean(path) != "."
 }
+
+// nameOrFile reads an argument that is an environment's name or its file.
+func nameOrFile(argument string) (string, *client.SpecFile, error) {
+	if !isSpecFile(argument) {
+		return argument, nil, nil
+	}
+	file, err := readSpecFile(argument)
+	return "", file, err
+}

@@ -144,9 +144,7 @@ func (o order) request(ctx context.Context) (request client.CreateSandbox, err e
 	request = client.CreateSandbox{
 		Name: o.name, Branch: o.branch, Provider: o.provider, Allow: o.allow, TTLSeconds: o.ttl.wholeSeconds(), WaitForBuild: o.waitForBuild,
 	}
-	if !isSpecFile(o.environment) {
-		request.Environment = o.environment
-	} else if request.EnvironmentFile, err = readSpecFile(o.environment); err != nil {
+	if request.Environment, request.EnvironmentFile, err = nameOrFile(o.environment); err != nil {
 		return request, err
 	}
 	if o.repo != "" {

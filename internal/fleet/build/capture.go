@@ -14,21 +14,16 @@ import (
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/checkout"
-	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/redact"
 )
 
 // Limits on what one build keeps.
 const (
-	maxFiles       = 2_000_000
-	maxBytes       = 32 << 30
-	maxPath        = 4095
-	maxGitSettings = 1 << 20
+	maxFiles = 2_000_000
+	maxBytes = 32 << 30
+	maxPath  = 4095
 )
-
-// gitSettingsFiles are kept as the image had them, since git runs programs that they name.
-var gitSettingsFiles = []string{link.Home + "/.gitconfig", link.Home + "/.config/git/config"}
 
 // capture turns what a sandbox says it holds into a layer. The stream is untrusted:
 // every entry must lie in a folder that came before it, so no link can lead one elsewhere.
@@ -86,7 +81,7 @@ func (c *capture) begin(top string) error {
 func (c *capture) keeps(name string) bool {
 	under := func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
 	return !under(link.Home+"/.hangar") && !slices.ContainsFunc(gitSettingsFiles, under) &&
-		!strings.Contains(name+"/", "/.git/hooks/") && c.stamp.Keeps(name)
+		!gitHooks.MatchString(name) && c.stamp.Keeps(name)
 }
 
 func (c *capture) take(top string, header *tar.Header, content io.Reader) error {
@@ -126,7 +121,16 @@ func (c *capture) take(top string, header *tar.Header, content io.Reader) error 
 	if len(c.types) >= maxFiles || kept.Size > maxBytes-c.bytes {
 		return refuse(fmt.Sprintf("a build holds at most %d files and %d GiB", maxFiles, maxBytes>>30))
 	}
-	if err := c.write(name, kept, io.TeeReader(content, c.secrets)); err != nil {
+	content = io.TeeReader(content, c.secrets)
+	if gitConfig.MatchString(name) && kept.Typeflag != tar.TypeDir {
+		text, err := io.ReadAll(io.LimitReader(content, maxGitSettings))
+		if err != nil {
+			return err
+		}
+		text = harmlessSettings(text)
+		kept.Typeflag, kept.Linkname, kept.Size, content = tar.TypeReg, "", int64(len(text)), bytes.NewReader(text)
+	}
+	if err := c.write(name, kept, content); err != nil {
 		return err
 	}
 	if c.secrets.Found() {
@@ -164,19 +168,4 @@ func (c *capture) write(name string, header tar.Header, content io.Reader) error
 	}
 	_, err := io.CopyBuffer(c.layer, content, c.buffer)
 	return err
-}
-
-// readGitSettings returns those of gitSettingsFiles that the sandbox has.
-func readGitSettings(ctx context.Context, conn *link.Conn) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	for _, name := range gitSettingsFiles {
-		var content bytes.Buffer
-		exit, err := conn.Run(ctx, link.Command{Args: link.Args{"cat", name}, Dir: "/"}, nil, git.LimitWriter(&content, maxGitSettings, name), nil)
-		if err != nil {
-			return nil, err
-		} else if exit.Code == 0 {
-			files[name] = content.Bytes()
-		}
-	}
-	return files, nil
 }

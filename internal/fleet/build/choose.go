@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -95,6 +96,8 @@ func (b *Builder) survey(ctx context.Context, n need, image string, effort Effor
 	if err != nil {
 		return s, err
 	}
+	// A later build holds commits that the owner may no longer read.
+	h = slices.DeleteFunc(h, func(r *record) bool { return !n.AsOf.IsZero() && r.OwnerID == "" && r.CreatedAt.After(n.AsOf) })
 	ofKey := func(state client.BuildState) func(*record) bool {
 		return func(r *record) bool { return r.state() == state && r.Key == n.key && r.Image == image }
 	}

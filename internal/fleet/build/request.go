@@ -40,7 +40,10 @@ func (b *Builder) withTicket(ctx context.Context, caller access.Person, request 
 // Start builds a repo now, whatever its line holds, unless an equal build is under way.
 func (b *Builder) Start(ctx context.Context, caller access.Person, request client.StartBuild) (*client.Build, error) {
 	var id string
-	asked := client.CreateSandbox{Repo: request.Repo, Upload: request.Upload, Environment: request.Environment, Provider: request.Provider, Allow: request.Allow}
+	asked := client.CreateSandbox{
+		Repo: request.Repo, Upload: request.Upload, Provider: request.Provider, Allow: request.Allow,
+		Environment: request.Environment, EnvironmentFile: request.EnvironmentFile,
+	}
 	err := b.withTicket(ctx, caller, asked, func(t intake.Ticket) error {
 		n, err := b.need(ctx, t)
 		if err != nil {

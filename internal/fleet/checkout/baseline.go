@@ -21,7 +21,8 @@ type leftover struct {
 }
 
 // MarkBaseline notes that what has changed since Place is not work. Call it once
-// install and start have ended, well or badly. A later call replaces the note.
+// install and start have ended, well or badly. A later call replaces the note, but
+// does not look again into folders that were too large to watch.
 func (c *Checkouts) MarkBaseline(ctx context.Context, id string, conn *link.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
@@ -36,7 +37,7 @@ func (c *Checkouts) MarkBaseline(ctx context.Context, id string, conn *link.Conn
 	s := &survey{Checkouts: c, record: r, box: sandbox{conn}}
 	defer s.close()
 	for _, m := range r.attached() {
-		m.Leftovers, m.Bulk = nil, nil
+		m.Leftovers = nil
 		err := s.look(ctx, m, func(v *view) error { return s.markLeftovers(ctx, m, v) })
 		if err != nil && !errors.Is(err, errNotCheckedOut) {
 			return err
@@ -46,6 +47,13 @@ func (c *Checkouts) MarkBaseline(ctx context.Context, id string, conn *link.Conn
 }
 
 func (s *survey) markLeftovers(ctx context.Context, m *module, v *view) error {
+	if v.mirrored {
+		ignored, err := v.ignoredFolders(ctx)
+		if err != nil {
+			return err
+		}
+		m.Bulk = git.Set(m.Bulk, ignored)
+	}
 	if len(v.status.Changes) == 0 {
 		return nil
 	}

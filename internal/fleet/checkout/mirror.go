@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
@@ -18,6 +19,8 @@ import (
 
 // maxEntries bounds a checkout that is brought out as files.
 const maxEntries = 1_000_000
+
+const maxIgnored = 100
 
 // bringOut fills the mirror. It leaves out every .git, whose configuration is the sandbox's to write.
 func (s *survey) bringOut(ctx context.Context) (err error) {
@@ -36,9 +39,26 @@ func (s *survey) bringOut(ctx context.Context) (err error) {
 		return err
 	}
 	defer root.Close()
+	pack := []string{link.AgentPath, "tar", "-c", s.record.Source.Dir, "--exclude", ".git"}
+	for _, m := range s.record.Modules {
+		for _, folder := range m.Bulk {
+			pack = append(pack, "--exclude", "./"+path.Join(m.Path, folder))
+		}
+	}
 	return git.Pipe(func(w io.Writer) error {
-		return s.box.run(ctx, nil, git.LimitWriter(w, maxFiles, "the size of the checkout"), link.AgentPath, "tar", "-c", s.record.Source.Dir, "--exclude", ".git")
+		return s.box.run(ctx, nil, git.LimitWriter(w, maxFiles, "the size of the checkout"), pack...)
 	}, func(r io.Reader) error { return s.unpackFiles(root, tar.NewReader(r)) })
+}
+
+// ignoredFolders lists the first few that a pattern ignores whole, which later mirrors can do without.
+func (v *view) ignoredFolders(ctx context.Context) (folders []string, err error) {
+	out, err := v.Output(ctx, "status", "--porcelain", "-z", "--ignored=matching", "--no-renames", "--ignore-submodules")
+	for record := range strings.SplitSeq(out, "\x00") {
+		if name, ok := strings.CutPrefix(record, "!! "); ok && strings.HasSuffix(name, "/") && len(folders) < maxIgnored {
+			folders = append(folders, strings.TrimSuffix(name, "/"))
+		}
+	}
+	return folders, err
 }
 
 // unpackFiles writes what git could track of an untrusted archive.

@@ -12,8 +12,6 @@ import (
 
 const (
 	uploadLife = 24 * time.Hour
-	// CacheLife is how long an unused cache is worth its space, as a rule.
-	CacheLife = 14 * 24 * time.Hour
 	// cacheGrace spares a cache between an upload and the create that uses it.
 	cacheGrace = 10 * time.Minute
 )

@@ -105,6 +105,16 @@ func TestASandboxWithNoGitStillHasItsFilesSaved(t *testing.T) {
 	b.place(noGit).want("cat big.bin hard lib/README; readlink link; test -x a; test ! -e b", "bignew\nedit\n/nowhere")
 }
 
+func TestASandboxWithNoGitIsSavedWithoutItsIgnoredFolders(t *testing.T) {
+	r := newRig(t)
+	b := r.resolve(r.repo("shop", "commit .gitignore cache")).place(noGit)
+	b.run("mkdir -p cache new/cache; touch cache/a new/cache/a")
+	r.check(r.MarkBaseline(t.Context(), b.id, b.conn))
+	// A copy of either folder would fail on these.
+	b.run("chmod 0 cache/a new/cache/a; echo x > new/file")
+	b.wantWork("new/file")
+}
+
 func TestNothingOfARepoRunsOnTheServer(t *testing.T) {
 	r := newRig(t)
 	mark := filepath.Join(t.TempDir(), "ran")

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"time"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
@@ -39,6 +40,8 @@ type Ticket struct {
 	Repo   string           // as policy.Identify names it
 	Source *checkout.Source // nil for no repo
 	Plan   plan.Plan
+	// AsOf, unless zero, is when the owner last showed that they may read the repo.
+	AsOf time.Time
 }
 
 // Take audits a refusal. Whatever it returns, the caller must in the end undo id in the ledger.

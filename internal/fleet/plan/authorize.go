@@ -112,8 +112,8 @@ func (p *Planner) addBuildSecrets(ctx context.Context, plan *Plan, request Reque
 	named, _ := policy.Identify(environment.Repo.URL)
 	switch {
 	case named == repo.Name || repo.Policy.Environment == environment.Name:
-	case !request.choosesEnvironment() && repo.File != nil && repo.File.Extends != "" && !repo.Policy.MayExtend(environment.Name):
-		// A stranger's repo could name an environment just to be given its secrets.
+	case !request.choosesEnvironment() && !repo.Policy.MayExtend(environment.Name):
+		// Nobody but the repo, which may be a stranger's, chose that it should have them.
 		own, orElse = nil, fmt.Sprintf(" To trust this repo with the environment's own, pass `--env %s`.", environment.Name)
 	case !request.Caller.IsAdmin():
 		// A member could name a repo of their own, whose install would print the environment's secrets.

@@ -6,6 +6,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -105,7 +106,9 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	var plan Plan
 	file := plan.permitted(request, repo)
 	environment, err := p.Environment(ctx, request, cmp.Or(file.Extends, repo.Policy.Environment))
-	if err != nil {
+	if err != nil && !request.choosesEnvironment() && file.Extends == "" && repo.Policy.Environment != "" {
+		return Plan{}, fmt.Errorf("the repo's policy, which `hangar repo set` changes, names an environment: %w", err)
+	} else if err != nil {
 		return Plan{}, err
 	}
 	if err := p.authorize(ctx, request, repo, environment); err != nil {

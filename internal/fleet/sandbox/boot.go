@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
@@ -57,7 +59,9 @@ func (m *Manager) boot(ctx context.Context, b *box, keepLink func()) error {
 		err = m.step(ctx, b, "checkout", func(ctx context.Context) error { return m.placeCheckout(ctx, b, from.Stamp) })
 	}
 	if err == nil {
-		b.update(func(r *record) { r.Attempt.Usable, r.Effort = true, build.TakeWhatThereIs })
+		b.update(func(r *record) {
+			r.Attempt.Usable, r.Effort, r.FirstUsable = true, build.TakeWhatThereIs, cmp.Or(r.FirstUsable, time.Now().UTC())
+		})
 	}
 	return err
 }
@@ -72,7 +76,7 @@ func (m *Manager) chooseBuild(ctx context.Context, b *box, r record, base image.
 		owner.Role = access.Admin
 	}
 	choose := func(ctx context.Context) (err error) {
-		choice, err = m.Builds.Choose(ctx, intake.Ticket{ID: r.ID, Owner: owner, Repo: r.Repo, Source: r.Source, Plan: r.Plan}, base.Identity, r.Effort)
+		choice, err = m.Builds.Choose(ctx, intake.Ticket{ID: r.ID, Owner: owner, Repo: r.Repo, Source: r.Source, Plan: r.Plan, AsOf: r.FirstUsable}, base.Identity, r.Effort)
 		return err
 	}
 	if r.Plan.Runtime.Install.Value == "" {

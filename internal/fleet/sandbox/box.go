@@ -44,7 +44,8 @@ type record struct {
 	// ByAdmin: its owner was an admin when it was made.
 	ByAdmin bool `json:"by_admin,omitempty"`
 	// Effort is how far it goes for a build. That ends once it has been usable, as its checkout may then hold work.
-	Effort build.Effort `json:"effort,omitempty"`
+	Effort      build.Effort `json:"effort,omitempty"`
+	FirstUsable time.Time    `json:"first_usable,omitzero"`
 }
 
 // attempt is one life of a sandbox, from a new instance to its end.

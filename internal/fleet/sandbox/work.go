@@ -57,7 +57,9 @@ func (m *Manager) markBaseline(ctx context.Context, b *box) {
 // save keeps what the sandbox's checkout holds now, if it can hold any work.
 func (m *Manager) save(ctx context.Context, b *box) error {
 	r := b.now()
-	if r.Source == nil || !r.alive() || r.State == client.Starting && !r.Attempt.Used {
+	// With nobody in it, only what set-up left running can change a file.
+	busy := r.State == client.Running && (len(r.Plan.Runtime.Terminals) > 0 || r.step(setup.Start) != nil)
+	if r.Source == nil || !r.alive() || !r.Attempt.Used && !busy {
 		return nil
 	}
 	if err := b.files.Acquire(ctx, 1); err != nil {

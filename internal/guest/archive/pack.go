@@ -14,10 +14,13 @@ import (
 )
 
 // Pack writes what is in dir as a tar stream. It leaves out sockets, pipes and
-// devices, and anything, at any depth, whose own name is in exclude.
+// devices, and anything, at any depth, whose own name is in exclude, or
+// whose path is there after "./".
 func Pack(stream io.Writer, dir string, exclude []string) error {
 	p := newPacker(stream)
-	w := walker{skip: func(name, _ string) bool { return slices.Contains(exclude, name) }, visit: p.add}
+	w := walker{skip: func(name, path string) bool {
+		return slices.Contains(exclude, name) || slices.Contains(exclude, "./"+path)
+	}, visit: p.add}
 	if err := w.walk(dir); err != nil {
 		return err
 	}
