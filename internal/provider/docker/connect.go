@@ -117,7 +117,8 @@ func newStream(conn net.Conn, framed io.Reader) *stream {
 
 func (s *stream) Read(p []byte) (int, error) { return s.output.Read(p) }
 
-func (s *stream) Close() error { return errors.Join(s.unframed.Close(), s.Conn.Close()) }
+// Close ends the connection first: a reader that the pipe wakes may close it too.
+func (s *stream) Close() error { return errors.Join(s.Conn.Close(), s.unframed.Close()) }
 
 // whyGone wraps ErrGone with what can be told from a container that has ended.
 func (e *engine) whyGone(ctx context.Context, c container.InspectResponse) error {
