@@ -108,9 +108,9 @@ func syntaxProblem(err error, data []byte) *Problem {
 		p.Suggestion = "Save the file as UTF-8 text, with no control characters."
 		return p
 	}
-	// A parser often trips a line or two after the mistake.
+	// A parser often trips a few lines after the mistake, comments included.
 	lines := strings.Split(string(data), "\n")
-	near := strings.Join(lines[min(max(p.Line-3, 0), len(lines)):min(p.Line, len(lines))], "\n")
+	near := strings.Join(lines[min(max(p.Line-6, 0), len(lines)):min(p.Line, len(lines))], "\n")
 	for _, slip := range slips {
 		if slip.sign.MatchString(near) {
 			p.Suggestion = slip.suggestion
