@@ -68,6 +68,7 @@ type Repo struct {
 	Dir    string
 	Env    []string
 	Config []string // name=value, as for git -c
+	Memo   *Memo
 }
 
 // WithEnv adds variables.

@@ -84,11 +84,14 @@ func (p Pointer) Store(storage string, content io.Reader) error {
 
 // UsesLFS reports whether any .gitattributes of a commit hands files to LFS.
 func (r Repo) UsesLFS(ctx context.Context, commit string) (bool, error) {
-	_, err := r.Output(ctx, "grep", "--quiet", "--fixed-strings", "filter=lfs", commit, "--", ":(glob)**/.gitattributes")
-	if e, ok := errors.AsType[*Error](err); ok && e.Status == 1 {
-		return false, nil
-	}
-	return err == nil, err
+	files, err := r.Memo.recall(commit, "lfs", func() (string, error) {
+		files, err := r.Output(ctx, "grep", "--files-with-matches", "--fixed-strings", "filter=lfs", commit, "--", ":(glob)**/.gitattributes")
+		if e, ok := errors.AsType[*Error](err); ok && e.Status == 1 {
+			return "", nil
+		}
+		return files, err
+	})
+	return files != "", err
 }
 
 // Pointers lists the pointers among a range's objects, each once.

@@ -124,7 +124,11 @@ func (r Repo) Hash(ctx context.Context, index string, paths []string) (Entries, 
 	if err := r.add(ctx, paths, "--info-only"); err != nil {
 		return nil, err
 	}
-	return r.entries(ctx, 1, "ls-files", "-z", "--stage")
+	out, err := r.Output(ctx, "ls-files", "-z", "--stage")
+	if err != nil {
+		return nil, err
+	}
+	return parseEntries(out, 1)
 }
 
 // Snapshot returns the work tree and the index as a [State] with no refs. Where

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -30,21 +31,22 @@ func (r Repo) Tree(ctx context.Context, commit string, options ...string) (Entri
 	if commit == "" {
 		return Entries{}, nil
 	}
-	return r.entries(ctx, 2, append(append([]string{"ls-tree", "-z", "--full-tree"}, options...), commit)...)
-}
-
-// entries parses records of three fields, a tab and a path. The mode is first.
-func (r Repo) entries(ctx context.Context, idField int, args ...string) (Entries, error) {
-	out, err := r.Output(ctx, args...)
+	args := slices.Concat([]string{"ls-tree", "-z", "--full-tree"}, options, []string{commit})
+	out, err := r.Memo.recall(commit, strings.Join(args, " "), func() (string, error) { return r.Output(ctx, args...) })
 	if err != nil {
 		return nil, err
 	}
+	return parseEntries(out, 2)
+}
+
+// parseEntries reads records of three fields, a tab and a path. The mode is first.
+func parseEntries(out string, idField int) (Entries, error) {
 	entries := Entries{}
 	for _, record := range records(out, 0) {
 		head, path, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(head)
 		if len(fields) != 3 || !ValidPath(path) {
-			return nil, unexpected(args[0])
+			return nil, unexpected("ls-tree or ls-files")
 		}
 		entries[path] = entry(fields[0], fields[idField])
 	}

@@ -20,9 +20,12 @@ const maxPacks = 32
 // to, so a store that holds a commit holds its history.
 type store struct{ git.Repo }
 
+// memo spares a start ten runs of git on a commit that an earlier start has read.
+var memo git.Memo
+
 func openStore(dir string) store {
 	return store{git.Repo{
-		Exec: git.Local, Dir: dir,
+		Exec: git.Local, Dir: dir, Memo: &memo,
 		Env: []string{
 			"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_DIR=" + dir,
 			"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
