@@ -4,7 +4,7 @@ import "time"
 
 // Version is the protocol's version. Running sandboxes outlive upgrades, so
 // calls and fields are only ever added, and each addition raises it.
-const Version = 1
+const Version = 2
 
 // What every sandbox has, on every provider.
 const (
@@ -34,6 +34,9 @@ const (
 	Await Call[Awaiting, UnitStatus] = "await"
 	// Units lists every unit, in the order declared.
 	Units Call[None, []UnitStatus] = "units"
+	// Recheck is Units after each service and terminal that was ready has had its
+	// check again, as is due after a restore. One that fails is reported as not ready.
+	Recheck Call[None, []UnitStatus] = "recheck"
 	// Log streams the end of a unit's log.
 	Log Call[Tailing, None] = "log"
 )
@@ -44,6 +47,8 @@ const (
 	Lookup Call[Host, []uint16] = "lookup"
 	// Egress connects the stream to a host outside.
 	Egress Call[Destination, None] = "egress"
+	// Review returns a sentence for each thing that the repo's file now asks for and this sandbox lacks.
+	Review Call[RepoFile, []string] = "review"
 )
 
 // Unreachable begins an error of [Egress] that is no refusal: the host is
@@ -67,6 +72,11 @@ type Config struct {
 	Dir   string   `json:"dir"`
 	Units []Unit   `json:"units,omitempty"`
 	Ports []uint16 `json:"ports,omitempty"` // declared: the relay takes one only where an app can share it
+}
+
+// RepoFile is the text of the repo's file, as the checkout has it now.
+type RepoFile struct {
+	Content []byte `json:"content"`
 }
 
 // Port is a TCP port in the sandbox.
@@ -95,6 +105,9 @@ const (
 	Step UnitKind = "step"
 	// Terminal is kept running, and is ready when its check passes.
 	Terminal UnitKind = "terminal"
+	// Service is a terminal that runs in a container of its own. It fails at once
+	// if it exits before it has been ready.
+	Service UnitKind = "service"
 )
 
 // Unit is a script that the supervisor owns, so that it outlives any link.
@@ -111,7 +124,37 @@ type Unit struct {
 	Ready   string `json:"ready,omitempty"`   // terminals: ready when this script exits 0
 	Restart string `json:"restart,omitempty"` // terminals: always, on-failure or never
 	Manual  bool   `json:"manual,omitempty"`  // terminals: stopped until someone starts it
+
+	// Program takes the place of Script and Dir for a service, whose Env is all that it gets.
+	Program *Program `json:"program,omitempty"`
 }
+
+// Program is what runs in a service's container.
+type Program struct {
+	Args       []string `json:"args"`
+	Dir        string   `json:"dir"`                   // absolute
+	StopSignal string   `json:"stop_signal,omitempty"` // as an image names it; SIGTERM by default
+	// Ports answer on the sandbox's loopback too. They include the unit's Port.
+	Ports []uint16 `json:"ports,omitempty"`
+	// Protocol, if set, is what the unit's Port must answer in for it to be ready.
+	Protocol Protocol `json:"protocol,omitempty"`
+	// Files are paths in the checkout, of files or folders. Before each start, the one
+	// at index i is copied to ServiceFiles/i in the container.
+	Files []string `json:"files,omitempty"`
+}
+
+// ServiceFiles is a folder in a service's container that its user may write.
+const ServiceFiles = "/opt/hangar/files"
+
+// Protocol is one that the agent speaks well enough to tell that a server is ready.
+type Protocol string
+
+// The protocols.
+const (
+	Postgres Protocol = "postgres"
+	Redis    Protocol = "redis"
+	MySQL    Protocol = "mysql"
+)
 
 // UnitState is where a unit is in its life.
 type UnitState string

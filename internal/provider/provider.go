@@ -54,6 +54,21 @@ type Cache interface {
 	Size(ctx context.Context) (int64, error)
 }
 
+// Snapshotter is a provider that can write a running instance down, with its memory,
+// files and services, and make any number of instances from that.
+type Snapshotter interface {
+	// Snapshot fills dir, a new and empty folder in the data folder. The instance goes on
+	// running, and so does its link, even after an error. The snapshot needs nothing
+	// that Destroy or Prune removes, and deleting dir is all that it takes to end it.
+	Snapshot(ctx context.Context, id, dir string) error
+
+	// Restore is Create for the instance in a snapshot. It refuses one that is damaged, or
+	// was made on what has since changed, with an error that says which in a few plain
+	// words. A failure that shows only later is for Connect to explain. Once Restore has
+	// returned, dir may be deleted.
+	Restore(ctx context.Context, id, dir string) error
+}
+
 // ErrGone means that an instance is not running and never will again.
 var ErrGone = errors.New("the sandbox is not running")
 
@@ -63,6 +78,8 @@ type Capabilities struct {
 	HostUsr bool
 	// RuntimeClass: it can honour Spec.RuntimeClass.
 	RuntimeClass bool
+	// Services: it can honour Spec.Services.
+	Services bool
 	// InheritsFileLimit: the limit on open files may be that of the machine, rather than a high one.
 	InheritsFileLimit bool
 }
@@ -82,6 +99,20 @@ type Spec struct {
 	RuntimeClass string
 	// Key is the only key that the agent admits.
 	Key ssh.PublicKey
+	// Services run beside the instance, and are part of it: they are made, listed and destroyed as one.
+	Services []Service
+}
+
+// Service is a container with the instance's isolation, uid 1000 and no capabilities.
+// The instance and its other services reach it at its name, and nothing else reaches it.
+//
+// Its first process is `hangar-agent service --listen ADDRESS`, which runs what the
+// instance's agent asks. That agent is told `--service NAME=ADDRESS`. The address is
+// an abstract socket, @NAME, if they share loopback, and otherwise IP:PORT.
+type Service struct {
+	Name      string   // a DNS label
+	Image     v1.Image // has hangar's layer, and the folders that the service may write
+	Resources Resources
 }
 
 // Root is an instance's file system. Writes to it are private to the instance.

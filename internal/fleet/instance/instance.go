@@ -43,6 +43,7 @@ type Order struct {
 	AsRoot    bool // as in provider.Spec
 
 	RuntimeClass string // as in provider.Spec
+	Services     []provider.Service
 }
 
 func (l *Launcher) provider(name string) (provider.Provider, error) {
@@ -68,7 +69,7 @@ func (l *Launcher) Create(ctx context.Context, holder, id string, order Order) e
 	limits := order.Resources
 	return l.Ledger.Do(ctx, holder, Effect(order.Provider), id, func() error {
 		return p.Create(ctx, provider.Spec{
-			ID: id, Root: order.Root, AsRoot: order.AsRoot, RuntimeClass: order.RuntimeClass, Key: l.Key.PublicKey(),
+			ID: id, Root: order.Root, AsRoot: order.AsRoot, RuntimeClass: order.RuntimeClass, Key: l.Key.PublicKey(), Services: order.Services,
 			Resources: provider.Resources{
 				CPUs: limits.CPULimit(), MemoryBytes: limits.MemoryBytes(),
 				Processes: int(limits.PidLimit()), DiskBytes: limits.DiskBytes(),
