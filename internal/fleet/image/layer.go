@@ -50,6 +50,11 @@ func (s *Store) addLayer(ctx context.Context, stack Stack) (v1.Hash, error) {
 	}
 	shell := l.addUser()
 	config.Config.Env = userEnv(config.Config.Env, shell, s.addCertificates(l))
+	if stack.room != nil {
+		if err := l.addRoom(*stack.room); err != nil {
+			return v1.Hash{}, err
+		}
+	}
 	return s.cache.putImage(config, blobs, &l.archive)
 }
 
@@ -85,14 +90,16 @@ func (c cache) putImage(config *v1.ConfigFile, below []v1.Descriptor, top *archi
 type archive struct {
 	buffer bytes.Buffer
 	writer *tar.Writer
-	time   time.Time // of every entry
-	err    error     // the first
+	types  map[string]byte // of the entries, by absolute path. Docker refuses a path that comes twice
+	time   time.Time       // of every entry
+	err    error           // the first
 }
 
 func (a *archive) add(header tar.Header, content []byte) {
 	if a.writer == nil {
-		a.writer = tar.NewWriter(&a.buffer)
+		a.writer, a.types = tar.NewWriter(&a.buffer), map[string]byte{}
 	}
+	a.types[path.Join("/", header.Name)] = header.Typeflag
 	header.Name, header.Size, header.ModTime = strings.TrimPrefix(header.Name, "/"), int64(len(content)), a.time
 	if a.err == nil {
 		a.err = a.writer.WriteHeader(&header)

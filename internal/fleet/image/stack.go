@@ -22,6 +22,7 @@ type Stack struct {
 	ref, pinned string
 	layers      []Layer
 	path, env   []string // in front of the base's PATH, and over its variables
+	room        *Room
 }
 
 // Base returns the stack that is only the image that ref names, as [Store.Resolve] takes it.
@@ -58,10 +59,22 @@ func (s Stack) ID() string {
 	for _, layer := range s.layers {
 		text = fmt.Appendln(text, layer.Digest)
 	}
+	if s.room != nil {
+		text = fmt.Appendf(text, "%q", *s.room)
+	}
 	return digestOf(text)
 }
 
 func digestOf(text []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(text)) }
+
+// Config is the base's configuration, which anyone may have written.
+func (s Stack) Config() (v1.Config, error) {
+	file, err := v1.ParseConfigFile(bytes.NewReader(s.base.rawConfig))
+	if err != nil {
+		return v1.Config{}, err
+	}
+	return file.Config, nil
+}
 
 // describe returns the stack's configuration and the blobs of its layers.
 func (s Stack) describe() (*v1.ConfigFile, []v1.Descriptor, error) {

@@ -180,7 +180,6 @@ func (s *Store) WriteFiles(ctx context.Context, w io.Writer, stack Stack, files 
 	}
 	// Python, for one, takes a time of 0 for none.
 	l.time = time.Unix(946684800, 0)
-	made := map[string]bool{}
 	for _, file := range files {
 		if old, _ := l.below.Lookup(file.Path); old != nil && old.Type == tar.TypeDir {
 			return fault.Invalid.Errorf("%q is a folder in the image", file.Path).Hint("Add the file's name.")
@@ -189,7 +188,7 @@ func (s *Store) WriteFiles(ctx context.Context, w io.Writer, stack Stack, files 
 		if file.InHome() {
 			owner = link.UID
 		}
-		if err := l.foldersTo(path.Dir(name), made); err != nil {
+		if err := l.foldersTo(path.Dir(name)); err != nil {
 			return err
 		}
 		l.add(tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(file.Mode), Uid: owner, Gid: owner}, file.Content)
@@ -202,11 +201,11 @@ func (s *Store) WriteFiles(ctx context.Context, w io.Writer, stack Stack, files 
 }
 
 // foldersTo lists dir and the folders above it. Those that are there keep their owners and modes.
-func (l *layer) foldersTo(dir string, made map[string]bool) error {
-	if dir == "/" || made[dir] {
+func (l *layer) foldersTo(dir string) error {
+	if dir == "/" || l.types[dir] == tar.TypeDir {
 		return nil
 	}
-	if err := l.foldersTo(path.Dir(dir), made); err != nil {
+	if err := l.foldersTo(path.Dir(dir)); err != nil {
 		return err
 	}
 	header := tar.Header{Typeflag: tar.TypeDir, Name: dir + "/", Mode: 0o755}
@@ -218,7 +217,6 @@ func (l *layer) foldersTo(dir string, made map[string]bool) error {
 	case recipe.File{Path: dir}.InHome():
 		header.Uid, header.Gid = link.UID, link.UID
 	}
-	made[dir] = true
 	l.add(header, nil)
 	return nil
 }
