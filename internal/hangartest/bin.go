@@ -38,14 +38,15 @@ func Bin(t testing.TB, programs ...string) string {
 	if len(programs) == 0 {
 		programs = []string{"hangar", "hangar-server", "hangar-agent", "hangar-runsc"}
 	}
-	dir, err := build(programs)
+	dir, err := build("cmd", programs...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return dir
 }
 
-func build(programs []string) (string, error) {
+// build compiles the named programs in a folder of the module.
+func build(folder string, programs ...string) (string, error) {
 	root, err := module()
 	if err != nil {
 		return "", err
@@ -56,7 +57,7 @@ func build(programs []string) (string, error) {
 	var packages []string
 	for _, program := range programs {
 		if !built[program] {
-			packages = append(packages, filepath.Join(root, "cmd", program))
+			packages = append(packages, filepath.Join(root, folder, program))
 		}
 	}
 	if len(packages) == 0 {
