@@ -18,12 +18,16 @@ import (
 	"github.com/hangar/hangar/internal/guest/account"
 	"github.com/hangar/hangar/internal/guest/relay"
 	"github.com/hangar/hangar/internal/guest/shell"
+	"github.com/hangar/hangar/internal/guest/sidecar"
 	"github.com/hangar/hangar/internal/guest/supervisor"
 	"github.com/hangar/hangar/internal/guest/svc"
 	"github.com/hangar/hangar/internal/link"
 )
 
-const profileTimeout = 10 * time.Second
+const (
+	profileTimeout = 10 * time.Second
+	reviewTimeout  = 500 * time.Millisecond
+)
 
 // Options place an agent on its machine.
 type Options struct {
@@ -38,6 +42,8 @@ type Options struct {
 	SvcSocket string
 	Timing    supervisor.Timing
 	Relay     relay.Options
+	// Containers are those of the sandbox's services.
+	Containers sidecar.Containers
 }
 
 // Agent answers the server's calls, on any number of links.
@@ -63,14 +69,17 @@ func New(options Options) (*Agent, error) {
 	if a.hostKey, err = ssh.NewSignerFromKey(private); err != nil {
 		return nil, err
 	}
-	a.units = supervisor.New(options.User, a.shell, options.Timing)
+	a.units = supervisor.New(options.User, a.shell, options.Containers, options.Timing)
 	if a.svc, err = net.Listen("unix", options.SvcSocket); err != nil {
 		return nil, err
 	}
 	if a.relay, err = relay.Start(options.Relay, options.User, a.links.best); err != nil {
 		return nil, errors.Join(err, a.svc.Close())
 	}
-	go svc.Serve(a.svc, a.units)
+	for name, container := range options.Containers {
+		a.relay.AddService(name, container.Address.IP())
+	}
+	go svc.Serve(a.svc, a.units, a.review)
 
 	link.Hello.Handle(a.mux, a.hello)
 	link.Configure.Handle(a.mux, a.configure)
@@ -79,6 +88,7 @@ func New(options Options) (*Agent, error) {
 	link.Launch.Handle(a.mux, a.launch)
 	link.Await.Handle(a.mux, a.units.Await)
 	link.Units.Handle(a.mux, a.list)
+	link.Recheck.Handle(a.mux, a.recheck)
 	link.Log.HandleStream(a.mux, a.log)
 	return a, nil
 }
@@ -122,11 +132,14 @@ func (a *Agent) configure(_ context.Context, config link.Config) (link.None, err
 	}
 	for _, unit := range config.Units {
 		config.Ports = append(config.Ports, unit.Port)
+		if unit.Program != nil {
+			config.Ports = append(config.Ports, unit.Program.Ports...)
+		}
 	}
 	a.relay.Reserve(config.Ports)
 	if config.Hostname != "" {
 		// As much of the name as needs no privilege.
-		a.relay.SetHostname(config.Hostname)
+		a.relay.AddHostname(config.Hostname)
 		config.Env = append([]string{"HOSTNAME=" + config.Hostname}, config.Env...)
 	}
 	a.shell.Configure(config.Dir, append(config.Env, a.relay.Variables(config.Env, config.Hostname)...))
@@ -139,6 +152,27 @@ func (a *Agent) launch(_ context.Context, launching link.Launching) (link.None, 
 
 func (a *Agent) list(context.Context, link.None) ([]link.UnitStatus, error) {
 	return a.units.Units(), nil
+}
+
+func (a *Agent) recheck(ctx context.Context, _ link.None) ([]link.UnitStatus, error) {
+	return a.units.Recheck(ctx), nil
+}
+
+// review asks the server what the repo's file now wants that this sandbox lacks.
+// That is only advice, so without a prompt answer there is none.
+func (a *Agent) review(ctx context.Context) []string {
+	conn, _ := a.links.current()
+	if conn == nil {
+		return nil
+	}
+	content := a.shell.Checkout().RepoFile()
+	if content == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	sentences, _ := link.Review.Do(ctx, conn, link.RepoFile{Content: content})
+	return sentences
 }
 
 func (a *Agent) log(ctx context.Context, tailing link.Tailing, accept func(link.None) *link.Stream) error {

@@ -6,8 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"golang.org/x/sys/unix"
+	"io"
 
 	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/guest/process"
@@ -22,25 +21,28 @@ func (a *Agent) exec(ctx context.Context, command link.Command, accept func(link
 		return errors.New("only a sandbox that builds an image runs commands as root")
 	}
 	stream := accept(link.None{})
-	var exit link.Exit
 	p, err := a.shell.Start(command, process.Streams{Stdin: stream, Stdout: stream, Stderr: stream.Stderr()})
 	if err != nil {
-		newline := "\n"
-		if command.TTY != nil {
-			newline = "\r\n" // the caller's terminal is raw
-		}
-		fmt.Fprint(stream.Stderr(), "hangar: ", err, newline)
-		exit.Code = process.FailureCode(err)
-	} else {
-		go obey(p, stream.Notices())
-		exit = p.Wait(ctx)
+		return refuse(stream, stream.Stderr(), command, err)
 	}
+	go obey(p, stream.Notices())
+	exit := p.Wait(ctx)
 	return stream.Notify(link.Notice{Exit: &exit})
+}
+
+// refuse ends a command that could not start as a shell would, saying why on lane.
+func refuse(stream *link.Stream, lane io.Writer, command link.Command, cause error) error {
+	newline := "\n"
+	if command.TTY != nil {
+		newline = "\r\n" // the caller's terminal is raw
+	}
+	fmt.Fprint(lane, "hangar: ", cause, newline)
+	return stream.Notify(link.Notice{Exit: &link.Exit{Code: process.FailureCode(cause)}})
 }
 
 func obey(p *process.Process, notices <-chan link.Notice) {
 	for notice := range notices {
-		if signal := unix.SignalNum("SIG" + notice.Signal); signal != 0 {
+		if signal := process.ParseSignal(notice.Signal); signal != 0 {
 			p.Signal(signal)
 		}
 		if notice.Resize != nil {

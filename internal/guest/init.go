@@ -23,6 +23,7 @@ import (
 	"github.com/hangar/hangar/internal/guest/account"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/relay"
+	"github.com/hangar/hangar/internal/guest/sidecar"
 	"github.com/hangar/hangar/internal/guest/supervisor"
 	"github.com/hangar/hangar/internal/guest/svc"
 	"github.com/hangar/hangar/internal/link"
@@ -34,8 +35,10 @@ func runInit(args []string) error {
 	flags.SetOutput(io.Discard)
 	dial, listen, keyText := flags.String("dial", "", ""), flags.String("listen", "", ""), flags.String("key", "", "")
 	allowRoot, threads := flags.Bool("allow-root", false, ""), flags.Int("threads", 0, "")
+	containers := sidecar.Containers{}
+	flags.Func("service", "", containers.Set)
 	if flags.Parse(args) != nil || flags.NArg() > 0 || (*dial == "") == (*listen == "") {
-		return usageError("init (--dial | --listen) SOCKET --key PUBLIC_KEY [--allow-root] [--threads N]")
+		return usageError("init (--dial | --listen) SOCKET --key PUBLIC_KEY [--allow-root] [--threads N] [--service NAME=ADDRESS]...")
 	}
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(*keyText))
 	if err != nil {
@@ -46,7 +49,7 @@ func runInit(args []string) error {
 	}
 	options := Options{
 		Key: key, User: account.Account{Name: link.User, Home: link.Home, ID: os.Getuid()},
-		AllowRoot: *allowRoot, SvcSocket: svc.Socket, Timing: supervisor.DefaultTiming, Relay: relay.Defaults,
+		AllowRoot: *allowRoot, SvcSocket: svc.Socket, Timing: supervisor.DefaultTiming, Relay: relay.Defaults, Containers: containers,
 	}
 	if os.Getuid() == 0 {
 		options.User.ID, options.SetHostname = link.UID, setHostname

@@ -45,20 +45,26 @@ func (l lease) ended() bool {
 	}
 }
 
-// best waits for a link, and returns the newest of those with the highest lease.
+// current returns the newest of the links with the highest lease, or nil, and
+// a channel that is closed when another arrives.
+func (l *links) current() (*link.Conn, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var best lease
+	for _, candidate := range l.leases {
+		if !candidate.ended() && (best.conn == nil || candidate.number >= best.number) {
+			best = candidate
+		}
+	}
+	return best.conn, l.arrival
+}
+
+// best waits until there is a current link.
 func (l *links) best(ctx context.Context) (*link.Conn, error) {
 	for {
-		var best lease
-		l.mu.Lock()
-		for _, candidate := range l.leases {
-			if !candidate.ended() && (best.conn == nil || candidate.number >= best.number) {
-				best = candidate
-			}
-		}
-		arrival := l.arrival
-		l.mu.Unlock()
-		if best.conn != nil {
-			return best.conn, nil
+		conn, arrival := l.current()
+		if conn != nil {
+			return conn, nil
 		}
 		select {
 		case <-arrival:

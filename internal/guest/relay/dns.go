@@ -86,7 +86,7 @@ func (r *Relay) answer(query []byte) []byte {
 	case question.Type == dnsmessage.TypeA && question.Class == dnsmessage.ClassINET:
 		var address netip.Addr
 		address, reply.RCode = r.resolve(strings.ToLower(strings.TrimSuffix(question.Name.String(), ".")))
-		if address.IsValid() {
+		if address.Is4() {
 			// With no time to live, so that a change of rules shows at once.
 			reply.Answers = []dnsmessage.Resource{{
 				Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class},
@@ -99,8 +99,8 @@ func (r *Relay) answer(query []byte) []byte {
 }
 
 func (r *Relay) resolve(host string) (netip.Addr, dnsmessage.RCode) {
-	if host == "localhost" || strings.HasSuffix(host, ".localhost") || host == r.hostname.Load() {
-		return netip.AddrFrom4([4]byte{127, 0, 0, 1}), dnsmessage.RCodeSuccess
+	if ip, ok := r.insiders.resolve(host); ok {
+		return ip, dnsmessage.RCodeSuccess
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()

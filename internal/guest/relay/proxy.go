@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/link"
 )
 
@@ -66,13 +67,17 @@ func (r *Relay) newProxy() *http.Server {
 
 var errAddress = errors.New("hangar's proxy needs an address of the form HOST:PORT")
 
-func (r *Relay) connectTo(ctx context.Context, address string) (*link.Stream, error) {
+func (r *Relay) connectTo(ctx context.Context, address string) (link.Duplex, error) {
 	host, portText, _ := net.SplitHostPort(address)
 	port, err := strconv.ParseUint(portText, 10, 16)
 	if err != nil || host == "" || len(host) > 254 {
 		return nil, errAddress
 	}
-	return r.connect(ctx, link.Destination{Host: strings.ToLower(host), Port: uint16(port)})
+	host = strings.ToLower(host)
+	if ip, ok := r.insiders.service(host); ok {
+		return loopback.DialAt(ctx, ip, uint16(port))
+	}
+	return r.connect(ctx, link.Destination{Host: host, Port: uint16(port)})
 }
 
 func fail(w http.ResponseWriter, err error) {
@@ -107,7 +112,7 @@ func (r *Relay) tunnel(w http.ResponseWriter, request *http.Request) {
 }
 
 // streamConn is a stream for http.Transport, which uses no addresses or deadlines.
-type streamConn struct{ *link.Stream }
+type streamConn struct{ link.Duplex }
 
 func (streamConn) LocalAddr() net.Addr              { return &net.TCPAddr{} }
 func (streamConn) RemoteAddr() net.Addr             { return &net.TCPAddr{} }

@@ -15,7 +15,6 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/hangar/hangar/internal/guest/account"
@@ -52,7 +51,7 @@ type Relay struct {
 	names    *names
 	refusals *refusals
 	proxy    *http.Server
-	hostname atomic.Value // a string
+	insiders insiders
 
 	dnsUDP           net.PacketConn
 	dnsTCP, proxyTCP net.Listener
@@ -90,8 +89,12 @@ func (r *Relay) DNSAddress() string { return r.dnsTCP.Addr().String() }
 // Reserve names the ports that the sandbox's own programs will listen on.
 func (r *Relay) Reserve(ports []uint16) { r.names.reserve(ports) }
 
-// SetHostname makes the sandbox's own name resolve to loopback.
-func (r *Relay) SetHostname(name string) { r.hostname.Store(strings.ToLower(name)) }
+// AddHostname makes a name of the sandbox's resolve to loopback. Earlier ones still
+// do, since a process that was restored from a snapshot may know no other.
+func (r *Relay) AddHostname(name string) { r.insiders.addHostname(name) }
+
+// AddService makes a service's name lead to ip, by DNS and through the proxy, with no word to the server.
+func (r *Relay) AddService(name string, ip netip.Addr) { r.insiders.addService(name, ip) }
 
 // noteTaken warns that a direct connection to an allowed host would reach the sandbox's own program.
 func (r *Relay) noteTaken(to link.Destination) {
@@ -105,7 +108,8 @@ func (r *Relay) Variables(env []string, hostname string) []string {
 	address := r.proxyTCP.Addr().(*net.TCPAddr)
 	url := "http://" + address.String()
 	direct := strings.FieldsFunc(strings.Join([]string{
-		"localhost,.localhost,127.0.0.1,::1,0.0.0.0", hostname, process.Getenv(env, "NO_PROXY"), process.Getenv(env, "no_proxy"),
+		"localhost,.localhost,127.0.0.1,::1,0.0.0.0", hostname, strings.Join(r.insiders.serviceHosts(), ","),
+		process.Getenv(env, "NO_PROXY"), process.Getenv(env, "no_proxy"),
 	}, ","), func(c rune) bool { return c == ',' || c == ' ' })
 	noProxy := strings.Join(direct, ",")
 	java := fmt.Sprintf("-Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]d -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]d", address.IP, address.Port)

@@ -176,7 +176,7 @@ func TestAReservedPortStaysFreeForTheApp(t *testing.T) {
 
 func TestTheSandboxsOwnNameResolves(t *testing.T) {
 	w := newWorld(t, echo)
-	w.SetHostname("Box")
+	w.AddHostname("Box")
 	address, _ := w.resolve("box")
 	w.equal(address.String(), "127.0.0.1")
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/checkout"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/link"
 )
@@ -53,6 +54,20 @@ func (s *Shell) Configure(dir string, env []string) {
 	s.dir, s.env, s.profile = cmp.Or(dir, home), merge(defaults, env), profile{}
 }
 
+// Checkout is the folder in which commands start.
+func (s *Shell) Checkout() checkout.Checkout {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return checkout.Checkout{User: s.user, Dir: s.dir}
+}
+
+// Unset returns those of env's entries whose names the sandbox does not set.
+func (s *Shell) Unset(env []string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return merge(s.env, env)[len(s.env):]
+}
+
 // Start starts a command. The caller must call Wait on the process.
 func (s *Shell) Start(command link.Command, streams process.Streams) (*process.Process, error) {
 	s.mu.Lock()
@@ -79,9 +94,18 @@ func (s *Shell) Start(command link.Command, streams process.Streams) (*process.P
 	if command.TTY != nil {
 		terminal = []string{"TERM=xterm-256color"}
 	}
-	env = merge(terminal, env, []string{"PWD=" + dir}, command.Env)
+	command.Dir, command.Env = dir, slices.Concat(terminal, env, []string{"PWD=" + dir}, command.Env)
+	return start(user, command, streams)
+}
 
-	args := command.Args
+// StartBare starts a command in its own folder, with its own variables and, if they have none, a PATH.
+func StartBare(user account.Account, command link.Command, streams process.Streams) (*process.Process, error) {
+	command.Dir, command.Env = cmp.Or(command.Dir, "/"), append([]string{"PATH=" + systemPath}, command.Env...)
+	return start(user, command, streams)
+}
+
+func start(user account.Account, command link.Command, streams process.Streams) (*process.Process, error) {
+	args, env := command.Args, merge(command.Env)
 	switch {
 	case len(args) > 0:
 	case command.Script != "":
@@ -90,7 +114,7 @@ func (s *Shell) Start(command link.Command, streams process.Streams) (*process.P
 		args = []string{cmp.Or(process.Getenv(env, "SHELL"), interpreter())}
 	}
 	return process.Start(user, process.Spec{
-		Args: args, Dir: dir, Env: env, TTY: command.TTY, Timeout: command.Timeout, Streams: streams,
+		Args: args, Dir: command.Dir, Env: env, TTY: command.TTY, Timeout: command.Timeout, Streams: streams,
 	})
 }
 

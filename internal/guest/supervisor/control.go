@@ -15,8 +15,8 @@ type run struct {
 	gone   chan struct{} // closed once no process of it is left
 }
 
-// Launch answers [link.Launch]. A unit stays pending until each earlier step
-// that is under way, or is launched with it, has succeeded.
+// Launch answers [link.Launch]. A unit other than a service stays pending until
+// each earlier step that is under way, or is launched with it, has succeeded.
 func (s *Supervisor) Launch(launching link.Launching) error {
 	return s.with(launching.Names, func(units []*unit) {
 		if launching.Restart {
@@ -63,7 +63,7 @@ func (s *Supervisor) with(names []string, act func([]*unit)) error {
 			return err
 		}
 	}
-	act(slices.DeleteFunc(slices.Clone(s.units), func(u *unit) bool { return !slices.Contains(names, u.spec.Name) }))
+	act(slices.DeleteFunc(slices.Clone(s.units), func(u *unit) bool { return !slices.Contains(names, u.status.Name) }))
 	return nil
 }
 
@@ -126,13 +126,12 @@ func (s *Supervisor) begin(u *unit, steps []*unit) {
 		unblocked := s.until(ctx, func() bool {
 			return !slices.ContainsFunc(steps, func(step *unit) bool { return !step.status.Ready })
 		})
-		w := worker{Supervisor: s, unit: u}
 		switch {
 		case !unblocked:
-		case u.spec.Kind == link.Step:
-			w.runStep(ctx)
+		case u.status.Kind == link.Step:
+			s.newWorker(u).runStep(ctx)
 		default:
-			w.keepRunning(ctx)
+			s.keepRunning(ctx, u)
 		}
 	}()
 }

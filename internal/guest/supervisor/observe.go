@@ -5,6 +5,7 @@ package supervisor
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/hangar/hangar/internal/guest/logfile"
 	"github.com/hangar/hangar/internal/link"
@@ -22,6 +23,20 @@ func (s *Supervisor) Units() []link.UnitStatus {
 		statuses[i], _ = s.describe(u)
 	}
 	return statuses
+}
+
+// Recheck answers [link.Recheck].
+func (s *Supervisor) Recheck(ctx context.Context) []link.UnitStatus {
+	var checks sync.WaitGroup
+	s.mu.Lock()
+	for _, u := range s.units {
+		if probe := u.probe; probe != nil && u.status.Ready {
+			checks.Go(func() { probe.recheck(ctx) })
+		}
+	}
+	s.mu.Unlock()
+	checks.Wait()
+	return s.Units()
 }
 
 // Await answers [link.Await]. When the time is up it returns the status, not an error.
@@ -67,13 +82,14 @@ func (s *Supervisor) describe(u *unit) (status link.UnitStatus, stuck bool) {
 	return status, false
 }
 
-// stepsBefore lists the steps declared before u. The caller holds mu or control.
+// stepsBefore lists the steps that u waits for: those declared before it, unless
+// it is a service, which needs nothing of theirs. The caller holds mu or control.
 func (s *Supervisor) stepsBefore(u *unit) (steps []*unit) {
 	for _, other := range s.units {
-		if other == u {
+		if other == u || u.status.Kind == link.Service {
 			break
 		}
-		if other.spec.Kind == link.Step {
+		if other.status.Kind == link.Step {
 			steps = append(steps, other)
 		}
 	}

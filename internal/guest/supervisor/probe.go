@@ -3,117 +3,187 @@
 package supervisor
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"net/netip"
+	"sync/atomic"
 	"time"
 
+	"github.com/hangar/hangar/internal/guest/handshake"
+	"github.com/hangar/hangar/internal/guest/logfile"
 	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/link"
 )
 
-// probe decides when one process of a terminal has become ready.
+const (
+	connectLimit   = 2 * time.Second
+	handshakeLimit = 10 * time.Second
+)
+
+// probe decides whether one run of a terminal or a service is ready.
 type probe struct {
 	worker
+	ip        netip.Addr
+	port      uint16          // 0 if none is checked
+	handshake handshake.Check // nil if a connection is enough
 	// portTaken: the port answered before the process started, and has ever
 	// since. Then it is another's answer, and proves nothing.
-	portTaken bool
+	portTaken atomic.Bool
+
+	// Set by watch.
+	program program
+	alive   context.Context // ends with the program, or when it is to be stopped
+	doubted chan struct{}   // tells watch that a recheck has failed
 }
 
-// newProbe must be called before the process is started.
+// finding is the outcome of one check.
+type finding struct {
+	reason string // for not being ready; "" if it is
+	costly bool   // the check ran a script, or left a line in the server's log
+}
+
+// newProbe must be called before the program is started.
 func (w worker) newProbe(ctx context.Context) *probe {
-	p := &probe{worker: w, portTaken: w.spec.Port != 0 && accepts(ctx, w.spec.Port)}
-	if p.portTaken {
-		w.note("port %d is already in use by another process", w.spec.Port)
+	p := &probe{worker: w, ip: loopback.IPv4, port: w.spec.Port}
+	if w.spec.Kind == link.Service {
+		p.ip, p.handshake = w.containers[w.spec.Name].Address.IP(), handshake.For(w.spec.Program.Protocol)
+		if p.handshake == nil && w.spec.Ready != "" {
+			p.port = 0 // it may be no more than a guess from the image
+		}
+	}
+	if p.port != 0 && p.ip == loopback.IPv4 {
+		if listening, _ := p.knock(ctx); listening {
+			p.portTaken.Store(true)
+			w.note("port %d is already in use by another process", p.port)
+		}
 	}
 	return p
 }
 
-// await checks until the terminal is ready or ctx ends, and reports which. It
-// tells report each new reason for not being ready, and at last "".
-func (p *probe) await(ctx context.Context, report func(reason string)) bool {
-	reason := "has only just started"
-	report(reason)
-	if p.spec.Port == 0 && p.spec.Ready == "" && !sleep(ctx, p.timing.Settle) {
+// watch keeps the unit's readiness up to date until the program exits or ctx
+// ends, and reports whether it ever was ready.
+func (p *probe) watch(ctx context.Context, program program) (wasReady bool) {
+	alive, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		<-program.Exited()
+		cancel()
+	}()
+	p.program, p.alive, p.doubted = program, alive, make(chan struct{}, 1)
+	p.change(func() { p.unit.probe = p })
+	p.tell("has only just started")
+	if p.port == 0 && p.spec.Ready == "" && !sleep(alive, p.timing.Settle) {
 		return false
 	}
-	for began := time.Now(); ; {
-		// Checks thin out as time passes, so that readiness is noticed within a
-		// small share of the wait. A script costs far more than a connection.
-		found, pause := p.checkPort(ctx), min(10*time.Millisecond+time.Since(began)/100, time.Second)
-		if found == "" && p.spec.Ready != "" {
-			found, pause = p.checkScript(ctx), min(50*time.Millisecond+time.Since(began)/10, 5*time.Second)
+	for p.retry(alive, func(reason string) bool { p.tell(reason); return true }) {
+		wasReady = true
+		p.tell("")
+		select {
+		case <-p.doubted:
+		case <-alive.Done():
+			return true
 		}
-		if found != reason {
-			reason = found
-			report(reason)
+	}
+	return wasReady
+}
+
+// recheck checks a unit that was ready. If it no longer is, watch takes over again.
+func (p *probe) recheck(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.alive, cancel)()
+	began := time.Now()
+	p.retry(ctx, func(reason string) bool {
+		if time.Since(began) < p.timing.Recheck {
+			return true
 		}
-		if reason == "" {
+		p.tell(reason)
+		select {
+		case p.doubted <- struct{}{}:
+		default:
+		}
+		return false
+	})
+}
+
+func (p *probe) tell(reason string) { p.report(p.alive, link.Running, p.program.PID(), reason) }
+
+// retry checks until that passes, ctx ends or goOn returns false, and reports whether it passed.
+func (p *probe) retry(ctx context.Context, goOn func(reason string) bool) bool {
+	var cheap, costly time.Duration // the time spent on failures of each kind
+	for {
+		began := time.Now()
+		found := p.check(ctx)
+		if ctx.Err() != nil || found.reason == "" {
 			return ctx.Err() == nil
 		}
-		if !sleep(ctx, pause) {
+		// Checks thin out as time passes, so that readiness is noticed within a small share of the wait.
+		spent, pause := &cheap, min(10*time.Millisecond+cheap/100, time.Second)
+		if found.costly {
+			spent, pause = &costly, min(25*time.Millisecond+costly/8, 5*time.Second)
+		}
+		if !goOn(found.reason) || !sleep(ctx, pause) {
 			return false
 		}
+		*spent += time.Since(began)
 	}
 }
 
-func (p *probe) checkPort(ctx context.Context) (reason string) {
-	switch port := p.spec.Port; {
-	case port == 0:
-	case !accepts(ctx, port):
-		p.portTaken = false
-		return fmt.Sprintf("is not listening on port %d", port)
-	case p.portTaken:
-		return fmt.Sprintf("found port %d already in use by another process", port)
+func (p *probe) check(ctx context.Context) finding {
+	found := p.checkPort(ctx)
+	if found.reason == "" && p.spec.Ready != "" {
+		return finding{p.checkScript(ctx), true}
 	}
-	return ""
+	return found
 }
 
-func accepts(ctx context.Context, port uint16) bool {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+func (p *probe) checkPort(ctx context.Context) finding {
+	if p.port == 0 {
+		return finding{}
+	}
+	listening, err := p.knock(ctx)
+	_, notYet := errors.AsType[handshake.NotYet](err)
+	switch {
+	case !listening:
+		p.portTaken.Store(false)
+		return finding{reason: fmt.Sprintf("is not listening on port %d", p.port)}
+	case p.portTaken.Load():
+		return finding{reason: fmt.Sprintf("found port %d already in use by another process", p.port)}
+	case notYet:
+		return finding{err.Error(), true}
+	case err != nil:
+		return finding{fmt.Sprintf("does not answer as %s on port %d: %v", p.spec.Program.Protocol, p.port, err), true}
+	}
+	return finding{}
+}
+
+// knock connects to the port. An error is the handshake's.
+func (p *probe) knock(ctx context.Context) (listening bool, _ error) {
+	dialling, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
-	conn, err := loopback.Dial(ctx, port)
+	conn, err := loopback.DialAt(dialling, p.ip, p.port)
 	if err == nil {
-		_ = conn.Close()
+		defer conn.Close()
 	}
-	return err == nil
+	if err != nil || p.handshake == nil {
+		return err == nil, nil
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	_ = conn.SetDeadline(time.Now().Add(handshakeLimit))
+	return true, p.handshake(conn, func(name string) string { return process.Getenv(p.spec.Env, name) })
 }
 
 func (p *probe) checkScript(ctx context.Context) (reason string) {
-	var output lastWords
-	check, err := p.shell.Start(
-		link.Command{Script: p.spec.Ready, Dir: p.spec.Dir, Env: p.spec.Env, Timeout: p.timing.CheckLimit},
-		process.Streams{Stdout: &output},
-	)
-	if err != nil {
+	var output logfile.LastWords
+	switch exit, err := p.program.runReady(ctx, &output); {
+	case err != nil:
 		return "has a ready check that could not start: " + err.Error()
-	}
-	exit := check.Wait(ctx)
-	check.Kill() // or each try could leave something behind
-	switch {
 	case exit.TimedOut:
 		return fmt.Sprintf("has a ready check that did not finish in %v", p.timing.CheckLimit)
 	case exit.Code != 0:
-		return fmt.Sprintf("has a ready check that exited with status %d%s", exit.Code, output.suffix())
+		return fmt.Sprintf("has a ready check that exited with status %d%s", exit.Code, output.Suffix())
 	}
 	return ""
-}
-
-// lastWords keeps the end of what is written to it.
-type lastWords []byte
-
-func (l *lastWords) Write(p []byte) (int, error) {
-	*l = append(*l, p...)
-	*l = (*l)[max(0, len(*l)-200):]
-	return len(p), nil
-}
-
-// suffix quotes the last line, if there is one, for the end of a reason.
-func (l *lastWords) suffix() string {
-	text := bytes.TrimSpace(*l)
-	if len(text) == 0 {
-		return ""
-	}
-	return fmt.Sprintf(": %q", text[bytes.LastIndexByte(text, '\n')+1:])
 }

@@ -1,10 +1,11 @@
 //go:build linux
 
-// Package supervisor owns a sandbox's units: steps, which run once, and
-// terminals, which are kept running. They belong to no link and outlive any.
+// Package supervisor owns a sandbox's units: steps, which run once, and terminals
+// and services, which are kept running. They belong to no link and outlive any.
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"github.com/hangar/hangar/internal/guest/account"
 	"github.com/hangar/hangar/internal/guest/logfile"
 	"github.com/hangar/hangar/internal/guest/shell"
+	"github.com/hangar/hangar/internal/guest/sidecar"
 	"github.com/hangar/hangar/internal/link"
 )
 
@@ -32,6 +34,8 @@ type Timing struct {
 	Settle       time.Duration // a terminal with no check is ready after this
 	CheckLimit   time.Duration // for one run of a ready script
 	StopGrace    time.Duration // between SIGTERM and SIGKILL
+	Container    time.Duration // for a service's container to answer
+	Recheck      time.Duration // a check that fails after a restore is tried again for this long
 }
 
 // DefaultTiming is what the manual promises.
@@ -42,39 +46,44 @@ var DefaultTiming = Timing{
 	Settle:       300 * time.Millisecond,
 	CheckLimit:   30 * time.Second,
 	StopGrace:    5 * time.Second,
+	Container:    time.Minute,
+	Recheck:      2 * time.Second,
 }
 
 // Supervisor is safe for concurrent use.
 type Supervisor struct {
-	user   account.Account
-	shell  *shell.Shell
-	timing Timing
+	user       account.Account
+	shell      *shell.Shell
+	containers sidecar.Containers
+	timing     Timing
 
 	// control is held through each declaration, start and stop. Take it before mu.
 	control sync.Mutex
 
-	mu      sync.Mutex // guards the list, changed, and each unit's status
+	mu      sync.Mutex // guards the list, changed, and each unit's declared, status and probe
 	units   []*unit    // changing it takes control too
 	changed chan struct{}
 }
 
 type unit struct {
-	spec  link.Unit // changes only while there is no run
-	added bool      // in the sandbox, not by the server
-	log   *logfile.Log
+	declared link.Unit // what its next start goes by; its name and kind never change
+	added    bool      // in the sandbox, not by the server
+	log      *logfile.Log
 
 	run          *run // nil when stopped; guarded by control
 	touched      bool // it was started or stopped at some time; guarded by control
 	status       link.UnitStatus
 	unreadyExits int
+	probe        *probe // of its latest program
 }
 
 // New returns a supervisor with no units.
-func New(user account.Account, shell *shell.Shell, timing Timing) *Supervisor {
-	return &Supervisor{user: user, shell: shell, timing: timing, changed: make(chan struct{})}
+func New(user account.Account, shell *shell.Shell, containers sidecar.Containers, timing Timing) *Supervisor {
+	return &Supervisor{user: user, shell: shell, containers: containers, timing: timing, changed: make(chan struct{})}
 }
 
-// Declare replaces the server's list of units. One that has been started stays as it is.
+// Declare replaces the server's list of units. One that has been started goes on
+// as it is, and follows its new declaration from its next start.
 func (s *Supervisor) Declare(specs []link.Unit) error {
 	s.control.Lock()
 	defer s.control.Unlock()
@@ -97,7 +106,14 @@ func (s *Supervisor) Declare(specs []link.Unit) error {
 			units = append(units, u)
 		}
 	}
-	s.change(func() { s.units = units })
+	s.change(func() {
+		s.units = units
+		for i, spec := range specs {
+			if u := units[i]; !u.added && u.status.Kind == spec.Kind {
+				u.declared = spec
+			}
+		}
+	})
 	return nil
 }
 
@@ -125,7 +141,7 @@ func (s *Supervisor) Add(spec link.Unit) error {
 		return fmt.Errorf("%q is running; choose another name, or run `hangar-agent svc stop %s` first", spec.Name, spec.Name)
 	default:
 		s.halt([]*unit{u}, link.Stopped)
-		s.change(func() { u.spec, u.status.Port = spec, spec.Port })
+		s.change(func() { u.declared, u.status.Port = spec, spec.Port })
 	}
 	s.begin(u, nil)
 	return nil
@@ -142,8 +158,10 @@ func validate(spec link.Unit) error {
 	switch {
 	case !IsName(spec.Name):
 		return fmt.Errorf("%.80q cannot name a process: use up to 64 letters, digits, dots, dashes and underscores", spec.Name)
-	case spec.Kind != link.Step && spec.Kind != link.Terminal:
+	case spec.Kind != link.Step && spec.Kind != link.Terminal && spec.Kind != link.Service:
 		return fmt.Errorf("%s is of the unknown kind %q", spec.Name, spec.Kind)
+	case spec.Kind == link.Service && spec.Program == nil:
+		return fmt.Errorf("the service %s has no program", spec.Name)
 	case !slices.Contains([]string{"", "always", "on-failure", "never"}, spec.Restart):
 		return fmt.Errorf("%s has the unknown restart policy %q", spec.Name, spec.Restart)
 	}
@@ -152,7 +170,7 @@ func validate(spec link.Unit) error {
 
 func (s *Supervisor) newUnit(spec link.Unit) *unit {
 	log := logfile.New(s.user, filepath.Join(s.user.Home, ".hangar/svc/logs", spec.Name+".log"), logLimit)
-	u := &unit{spec: spec, log: log, status: link.UnitStatus{
+	u := &unit{declared: spec, log: log, status: link.UnitStatus{
 		Name: spec.Name, Kind: spec.Kind, Port: spec.Port, Log: log.Path(),
 		State: link.Pending, Reason: "has not been started yet",
 	}}
@@ -169,19 +187,21 @@ func named(units []*unit, name string) *unit {
 	return nil
 }
 
+// UnknownError says that no unit has a name.
+type UnknownError string
+
+func (e UnknownError) Error() string { return string(e) }
+
 // find returns the named unit. The caller holds mu or control.
 func (s *Supervisor) find(name string) (*unit, error) {
 	if u := named(s.units, name); u != nil {
 		return u, nil
 	}
-	if len(s.units) == 0 {
-		return nil, fmt.Errorf("no process is named %.80q; this sandbox has none", name)
-	}
 	var names []string
 	for _, u := range s.units {
 		names = append(names, u.status.Name)
 	}
-	return nil, fmt.Errorf("no process is named %.80q; this sandbox has %s", name, strings.Join(names, ", "))
+	return nil, UnknownError(fmt.Sprintf("no process is named %.80q; this sandbox has %s", name, cmp.Or(strings.Join(names, ", "), "none")))
 }
 
 // change makes an edit under mu, and wakes all who wait for one.

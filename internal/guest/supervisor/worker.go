@@ -14,11 +14,18 @@ import (
 // maxQuickExits in a row make a terminal failed.
 const maxQuickExits = 10
 
-// worker carries out one run of a unit. The run's context ends when the unit is
+// worker carries out one start of a unit. Its context ends when the unit is
 // to be stopped; from then on the status is for whoever stops it to set.
 type worker struct {
 	*Supervisor
 	*unit
+	spec link.Unit // as it was declared at that start
+}
+
+func (s *Supervisor) newWorker(u *unit) worker {
+	w := worker{Supervisor: s, unit: u}
+	s.change(func() { w.spec, u.status.Port = u.declared, u.declared.Port })
+	return w
 }
 
 // report sets the status. A unit is ready when there is no reason why not.
@@ -75,10 +82,10 @@ func (w worker) exitReason(code int) string {
 	return reason
 }
 
-// keepRunning starts a terminal as often as its policy asks.
-func (w worker) keepRunning(ctx context.Context) {
-	for quickExits := 0; ; {
-		began := time.Now()
+// keepRunning starts a terminal or a service as often as its policy asks.
+func (s *Supervisor) keepRunning(ctx context.Context, u *unit) {
+	for quickExits, everReady := 0, false; ; {
+		w, began := s.newWorker(u), time.Now()
 		reason, succeeded, wasReady := w.runOnce(ctx)
 		if ctx.Err() != nil {
 			w.note("stopped")
@@ -89,7 +96,10 @@ func (w worker) keepRunning(ctx context.Context) {
 		}
 		backoff := min(w.timing.FirstBackoff<<max(quickExits-1, 0), w.timing.MaxBackoff)
 		state, outlook := link.Restarting, fmt.Sprintf("; starting again in %v", backoff)
+		everReady = everReady || wasReady
 		switch {
+		case w.spec.Kind == link.Service && !everReady: // it is set up wrong, and would only do the same again
+			state, outlook = link.Failed, ""
 		case succeeded && (w.spec.Restart == "never" || w.spec.Restart == "on-failure"):
 			state, outlook = link.Exited, ""
 		case w.spec.Restart == "never":
@@ -110,30 +120,20 @@ func (w worker) keepRunning(ctx context.Context) {
 	}
 }
 
-// runOnce returns when a terminal's process has ended and its whole tree is gone.
+// runOnce returns when the unit's program has ended and its whole tree is gone.
 func (w worker) runOnce(ctx context.Context) (reason string, succeeded, wasReady bool) {
 	probe := w.newProbe(ctx)
-	// With a trap set, the shell does not exec its last command. That would make
-	// the command a group leader, which setsid(1) answers by forking and exiting.
-	p, err := w.start("trap : EXIT; "+w.spec.Script, 0)
+	p, err := w.startProgram(ctx)
 	if err != nil {
 		return "could not start: " + err.Error(), false, false
 	}
-	exit := make(chan link.Exit, 1)
-	go func() { exit <- p.Wait(context.Background()) }()
-	alive, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		<-p.Exited()
-		cancel()
-	}()
-
-	wasReady = probe.await(alive, func(reason string) { w.report(alive, link.Running, p.PID(), reason) })
-	<-alive.Done()
+	wasReady = probe.watch(ctx, p)
 	w.report(ctx, link.Running, 0, "has exited, and what it left is being stopped")
-	p.Stop(w.timing.StopGrace)
-	code := (<-exit).Code
-	return w.exitReason(code), code == 0, wasReady
+	exit, err := p.End(w.timing.StopGrace)
+	if err != nil {
+		return err.Error(), false, wasReady
+	}
+	return w.exitReason(exit.Code), exit.Code == 0, wasReady
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -9,22 +9,23 @@ import (
 	"fmt"
 	"io"
 	"net"
-
-	"github.com/hangar/hangar/internal/link"
+	"strings"
 )
 
+const notePrefix = "note: "
+
 // call makes a request, and copies what follows the reply to rest.
-func call(socket string, r request, rest io.Writer) ([]link.UnitStatus, error) {
+func call(socket string, r request, rest io.Writer) (reply, error) {
 	line, err := json.Marshal(r)
 	if err != nil {
-		return nil, err
+		return reply{}, err
 	}
 	if len(line) > maxRequest {
-		return nil, fmt.Errorf("the command is over %d KiB; put it in a script", maxRequest>>10)
+		return reply{}, fmt.Errorf("the command is over %d KiB; put it in a script", maxRequest>>10)
 	}
 	conn, err := net.Dial("unix", socket)
 	if err != nil {
-		return nil, fmt.Errorf("no supervisor answers; this command works only inside a hangar sandbox (%w)", err)
+		return reply{}, fmt.Errorf("no supervisor answers; this command works only inside a hangar sandbox (%w)", err)
 	}
 	defer conn.Close()
 	input := bufio.NewReader(conn)
@@ -36,14 +37,14 @@ func call(socket string, r request, rest io.Writer) ([]link.UnitStatus, error) {
 		err = json.Unmarshal(line, &answer)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the supervisor did not answer: %w", err)
+		return reply{}, fmt.Errorf("the supervisor did not answer: %w", err)
 	}
 	if answer.Error != "" {
-		return nil, errors.New(answer.Error)
+		return reply{}, errors.New(strings.Join(append([]string{answer.Error}, answer.Notes...), "\n"+notePrefix))
 	}
 	if rest != nil {
 		// Plain writes, unlike splice(2), end us quietly when piped into head.
 		_, err = io.Copy(struct{ io.Writer }{rest}, input)
 	}
-	return answer.Units, err
+	return answer, err
 }

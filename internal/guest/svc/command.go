@@ -9,19 +9,24 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/hangar/hangar/internal/link"
 )
 
-const help = `See and control the processes that this sandbox keeps running.
+const help = `See and control the processes and services that this sandbox keeps running.
 
 Usage: hangar-agent svc COMMAND
 
   status [--json]               list them
   wait [NAME] [--timeout S]     wait until one is ready, or all that are not stopped (180 s)
   logs NAME [-n N] [-f]         print the last N lines (100); -f goes on printing
-  start NAME... | --all         start what is not running; --all is every terminal
+  start NAME... | --all         start what is not running
   stop NAME... | --all          stop, along with every process that it started
   restart NAME... | --all       stop, then start
   add NAME [--port P] -- CMD    keep another command running, in this folder
+
+--all is every terminal. For start it is also every service; to stop or restart
+a service, which may lose what it holds in memory, name it.
 
 Examples:
   hangar-agent svc restart web && hangar-agent svc wait web
@@ -55,11 +60,11 @@ func (c Command) Run(args []string) int {
 	case "logs":
 		err = c.logs(args)
 	case "start":
-		err = c.control(args, func(names []string) request { return request{Start: names} })
+		err = c.control(args, func(names []string) request { return request{Start: names} }, link.Terminal, link.Service)
 	case "stop":
-		err = c.control(args, func(names []string) request { return request{Stop: names} })
+		err = c.control(args, func(names []string) request { return request{Stop: names} }, link.Terminal)
 	case "restart":
-		err = c.control(args, func(names []string) request { return request{Restart: names} })
+		err = c.control(args, func(names []string) request { return request{Restart: names} }, link.Terminal)
 	case "add":
 		err = c.add(args)
 	case "help", "-h", "--help":

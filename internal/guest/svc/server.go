@@ -1,13 +1,14 @@
 //go:build linux
 
 // Package svc is `hangar-agent svc`: the supervisor as those in the sandbox see
-// it. It has a socket of its own, which leads to no link, and can do only what
-// the user could do by hand: run and stop processes of theirs, and read their logs.
+// it. It has a socket of its own, and can do little that the user could not do by
+// hand: run and stop processes and services, read their logs, and have the repo's file reviewed.
 package svc
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -37,23 +38,34 @@ type request struct {
 	Start   []string       `json:"start,omitempty"`
 	Stop    []string       `json:"stop,omitempty"`
 	Restart []string       `json:"restart,omitempty"`
+	Review  bool           `json:"review,omitempty"`
 }
 
 type reply struct {
 	Error string            `json:"error,omitempty"`
-	Units []link.UnitStatus `json:"units"` // the one awaited, or else all
+	Units []link.UnitStatus `json:"units"`           // the one awaited, or else all
+	Notes []string          `json:"notes,omitempty"` // the reviewer's
 }
 
+// Reviewer says what the repo's file now asks for that the sandbox lacks. It must be quick.
+type Reviewer func(context.Context) []string
+
 // Serve answers clients until the listener is closed.
-func Serve(listener net.Listener, units *supervisor.Supervisor) {
+func Serve(listener net.Listener, units *supervisor.Supervisor, review Reviewer) {
 	loopback.Serve(listener, maxClients, func(conn net.Conn) {
-		if err := answer(conn, units); err != nil {
-			_ = json.NewEncoder(conn).Encode(reply{Error: err.Error()})
+		err := answer(conn, units, review)
+		if err == nil {
+			return
 		}
+		refusal := reply{Error: err.Error()}
+		if _, unknown := errors.AsType[supervisor.UnknownError](err); unknown {
+			refusal.Notes = review(context.Background()) // the name may be new in the repo's file
+		}
+		_ = json.NewEncoder(conn).Encode(refusal)
 	})
 }
 
-func answer(conn net.Conn, units *supervisor.Supervisor) (err error) {
+func answer(conn net.Conn, units *supervisor.Supervisor, review Reviewer) (err error) {
 	var r request
 	_ = conn.SetReadDeadline(time.Now().Add(requestTimeout))
 	if err := json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r); err != nil {
@@ -84,6 +96,8 @@ func answer(conn net.Conn, units *supervisor.Supervisor) (err error) {
 			return err
 		}
 		return log.Tail(ctx, conn, r.Tail.Lines, r.Tail.Follow)
+	case r.Review:
+		return replies.Encode(reply{Notes: review(ctx)})
 	case r.Add != nil:
 		err = units.Add(*r.Add)
 	case r.Start != nil:

@@ -29,11 +29,23 @@ func (c Command) status(args []string) error {
 	} else if len(names) > 0 {
 		return misuse("status lists every process, and takes no name")
 	}
-	units, err := call(c.Socket, request{}, nil)
-	switch {
-	case err != nil:
+	answer, err := call(c.Socket, request{}, nil)
+	if err == nil {
+		err = c.list(answer.Units, *asJSON)
+	}
+	if err != nil {
 		return err
-	case *asJSON:
+	}
+	review, _ := call(c.Socket, request{Review: true}, nil) // only advice
+	for _, note := range review.Notes {
+		fmt.Fprintln(c.Stderr, notePrefix+note)
+	}
+	return nil
+}
+
+func (c Command) list(units []link.UnitStatus, asJSON bool) error {
+	switch {
+	case asJSON:
 		out := json.NewEncoder(c.Stdout)
 		out.SetIndent("", "  ")
 		return out.Encode(units)
@@ -82,7 +94,7 @@ func (c Command) wait(args []string) error {
 	if err != nil {
 		return err
 	}
-	outcomes, failures := make([][]link.UnitStatus, len(names)), make([]error, len(names))
+	outcomes, failures := make([]reply, len(names)), make([]error, len(names))
 	var waits sync.WaitGroup
 	for i, name := range names {
 		awaiting := link.Awaiting{Name: name, Timeout: max(timeout, 1)} // 0 is "look once", not "for ever"
@@ -93,7 +105,8 @@ func (c Command) wait(args []string) error {
 		return err
 	}
 	var unready []string
-	for _, u := range slices.Concat(outcomes...) {
+	for _, outcome := range outcomes {
+		u := outcome.Units[0]
 		if u.Ready {
 			fmt.Fprintln(c.Stdout, u.Name, "is ready")
 			continue
@@ -112,8 +125,8 @@ func (c Command) wait(args []string) error {
 
 // names lists the units for which wanted holds.
 func (c Command) names(wanted func(link.UnitStatus) bool) (names []string, err error) {
-	units, err := call(c.Socket, request{}, nil)
-	for _, u := range units {
+	answer, err := call(c.Socket, request{}, nil)
+	for _, u := range answer.Units {
 		if wanted(u) {
 			names = append(names, u.Name)
 		}
@@ -141,8 +154,8 @@ func (c Command) logs(args []string) error {
 	return err
 }
 
-// control is start, stop and restart.
-func (c Command) control(args []string, ask func(names []string) request) error {
+// control is start, stop and restart. kinds are what --all covers.
+func (c Command) control(args []string, ask func(names []string) request, kinds ...link.UnitKind) error {
 	var flags flag.FlagSet
 	all := flags.Bool("all", false, "")
 	names, err := parse(&flags, args)
@@ -151,7 +164,7 @@ func (c Command) control(args []string, ask func(names []string) request) error 
 	case *all == (len(names) > 0):
 		err = misuse("give either the name of a process or --all")
 	case *all:
-		names, err = c.names(func(u link.UnitStatus) bool { return u.Kind == link.Terminal })
+		names, err = c.names(func(u link.UnitStatus) bool { return slices.Contains(kinds, u.Kind) })
 	}
 	if err != nil {
 		return err
@@ -161,8 +174,8 @@ func (c Command) control(args []string, ask func(names []string) request) error 
 
 // change makes a request, and says what state it left the named units in.
 func (c Command) change(r request, names []string) error {
-	units, err := call(c.Socket, r, nil)
-	for _, u := range units {
+	answer, err := call(c.Socket, r, nil)
+	for _, u := range answer.Units {
 		if slices.Contains(names, u.Name) {
 			fmt.Fprintf(c.Stdout, "%s: %s\n", u.Name, u.State)
 		}

@@ -1,0 +1,67 @@
+//go:build linux
+
+package guest
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"io"
+	"net"
+	"os"
+
+	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/loopback"
+	"github.com/hangar/hangar/internal/guest/process"
+	"github.com/hangar/hangar/internal/guest/shell"
+	"github.com/hangar/hangar/internal/guest/sidecar"
+	"github.com/hangar/hangar/internal/link"
+)
+
+const maxServiceLinks = 64
+
+// runService is the first process of a service's container. It returns only if it cannot start.
+func runService(args []string) error {
+	flags := flag.NewFlagSet("service", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	var address sidecar.Address
+	flags.Func("listen", "", address.Set)
+	threads := flags.Int("threads", 0, "")
+	if flags.Parse(args) != nil || flags.NArg() > 0 || address == "" {
+		return usageError("service --listen (@NAME | IP:PORT) [--threads N]")
+	}
+	if err := becomeInit(); err != nil {
+		return err
+	}
+	listener, err := net.Listen(address.Network(), string(address))
+	if err != nil {
+		return err
+	}
+	reserveThreads(*threads)
+	mux := link.Mux{}
+	link.Exec.HandleStream(mux, execInService)
+	key := sidecar.Key()
+	loopback.Serve(listener, maxServiceLinks, func(raw net.Conn) {
+		if conn, err := link.Accept(context.Background(), raw, key, key.PublicKey(), mux); err == nil {
+			<-conn.Done()
+		}
+	})
+	return nil
+}
+
+// execInService runs a command as a container would: with its own variables alone,
+// and leaving nothing behind. All its output comes in one lane, and so in order.
+func execInService(ctx context.Context, command link.Command, accept func(link.None) *link.Stream) error {
+	if len(command.Args) == 0 && command.Script == "" {
+		return errors.New("its image names no command; give it one")
+	}
+	stream := accept(link.None{})
+	p, err := shell.StartBare(account.Account{ID: os.Getuid()}, command, process.Streams{Stdin: stream, Stdout: stream})
+	if err != nil {
+		return refuse(stream, stream, command, err)
+	}
+	go obey(p, stream.Notices())
+	exit := p.Wait(ctx)
+	p.Kill()
+	return stream.Notify(link.Notice{Exit: &exit})
+}
