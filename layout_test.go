@@ -14,7 +14,7 @@ const module = "github.com/hangar/hangar/"
 // own folder and from the rows below.
 var layers = [][]string{
 	{"cmd", "bench", "e2e"},
-	{"internal/cli", "server"},
+	{"internal/cli", "server", "internal/standin"},
 	{"internal/api"},
 	{"internal/gate"},
 	{"internal/fleet"},

@@ -9,6 +9,7 @@ import (
 	"github.com/hangar/hangar/internal/hangartest"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/provider/providertest"
+	"github.com/hangar/hangar/internal/standin"
 )
 
 var runtimes = []string{"runc", "runsc"}
@@ -49,7 +50,7 @@ func BenchmarkStart(b *testing.B) {
 				timed("ms/create", func() { in = hangartest.StartSpec(b, p, image.Env, spec) })
 				timed("ms/first-command", func() { hangartest.Run(b, in.Connect(b, nil), "true") })
 				timed("ms/destroy", func() { must(b, p.Destroy(b.Context(), in.ID)) })
-				timed("ms/docker-run", func() { cli(b, "run", "--rm", "--runtime", runtime, hangartest.DebianTag, "true") })
+				timed("ms/docker-run", func() { cli(b, "run", "--rm", "--runtime", runtime, standin.Debian.Tag, "true") })
 			}
 			for unit, total := range took {
 				b.ReportMetric(total.Seconds()*1000/float64(b.N), unit)
