@@ -89,6 +89,13 @@ func StartSpec(t testing.TB, p provider.Provider, env []string, spec provider.Sp
 	t.Helper()
 	in := &Instance{Provider: p, ID: NewID(), Key: NewKey(t), Config: link.Config{Hostname: "test", Env: env, Dir: link.Workspace}}
 	spec.ID, spec.Key = in.ID, in.Key.PublicKey()
+	in.destroyAfter(t)
+	check(t, p.Create(t.Context(), spec))
+	return in
+}
+
+func (in *Instance) destroyAfter(t testing.TB) {
+	p := in.Provider
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), Patience)
 		defer cancel()
@@ -96,8 +103,6 @@ func StartSpec(t testing.TB, p provider.Provider, env []string, spec provider.Sp
 			t.Errorf("destroy the sandbox: %v", err)
 		}
 	})
-	check(t, p.Create(t.Context(), spec))
-	return in
 }
 
 // Connect opens a link, greets the agent and configures it. Close any earlier link first.

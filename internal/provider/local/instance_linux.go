@@ -14,14 +14,15 @@ import (
 	"github.com/hangar/hangar/internal/link"
 )
 
-// What a sandbox's folder holds, besides runsc's config.json and state.
+// What a sandbox's folder holds, besides runsc's config.json and state, and a folder for each service.
 const (
-	rootFile    = "root.erofs" // a hard link into the cache, as is buildFile
-	lockFile    = "alive"      // locked for as long as runsc or the sandbox lives
-	logFile     = "log"        // the output of runsc and the agent
-	cgroupsFile = "cgroups"    // written before the cgroups that it names are made
-	linkFolder  = "link"       // mounted in the sandbox, for root alone
-	emptyFolder = "empty"      // mounted over what is hidden
+	rootFile    = "root.erofs"  // a hard link into the cache, as is buildFile
+	lockFile    = "alive"       // locked for as long as runsc or the sandbox lives
+	logFile     = "log"         // the output of runsc and the agent
+	layoutFile  = "layout.json" // locked during a checkpoint
+	cgroupsFile = "cgroups"     // written before the cgroups that it names are made
+	linkFolder  = "link"        // mounted in the sandbox, for root alone
+	emptyFolder = "empty"       // mounted over what is hidden
 )
 
 // buildFolders are mounted from a build, each from a file of its own.

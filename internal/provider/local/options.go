@@ -30,5 +30,5 @@ var _ provider.Provider = (*Provider)(nil)
 
 // Capabilities implements [provider.Provider].
 func (*Provider) Capabilities() provider.Capabilities {
-	return provider.Capabilities{HostUsr: true}
+	return provider.Capabilities{HostUsr: true, Services: true}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,15 +21,18 @@ const (
 
 // A sandbox is three processes, here by their first arguments. The keeper is
 // `runsc run`: it starts the other two and reaps them, so no zombie is left even
-// where the machine's first process reaps nothing.
+// where the machine's first process reaps nothing. Each service adds a keeper and a gofer.
 const (
 	keeperName = "runsc-keeper"
 	kernelName = "runsc-sandbox"
 	goferName  = "runsc-gofer"
 )
 
-// keeperGrace is how long the keeper gets to end by itself once its children are killed.
-const keeperGrace = 2 * time.Second
+// How long a keeper gets to reap a child that was killed, and to end by itself once they all are.
+const (
+	reapGrace   = 500 * time.Millisecond
+	keeperGrace = 2 * time.Second
+)
 
 // stateFlag is among the arguments of each of the sandbox's processes, and of no others.
 func (in instance) stateFlag() string { return "--root=" + workingDir + "/" + in.name() }
@@ -47,42 +49,6 @@ func isolated() *syscall.SysProcAttr {
 	}
 }
 
-// start limits each of a build's folders to diskBytes, unless that is 0.
-func start(in instance, runsc string, groups []cgroup, diskBytes int64) error {
-	overlay := "--overlay2=all:" + overlayMedium
-	if diskBytes > 0 {
-		overlay += fmt.Sprint(",size=", diskBytes)
-	}
-	lock, err := in.lock()
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	log, err := os.OpenFile(in.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	keeper := &exec.Cmd{
-		Path: runsc,
-		Args: []string{
-			keeperName, in.stateFlag(),
-			"--network=none", "--host-uds=open", "--ignore-cgroups", overlay,
-			"run", "--bundle=" + string(in), "sandbox",
-		},
-		Dir: string(in),
-		Env: []string{},
-		// The keeper and the kernel both hold on to their standard input.
-		Stdin: lock, Stdout: log, Stderr: log,
-		SysProcAttr: isolated(),
-	}
-	if err := startIn(groups, keeper); err != nil {
-		return err
-	}
-	go func() { _ = keeper.Wait() }() // only to reap it: the next server could not learn the status
-	return nil
-}
-
 // stop kills the sandbox's processes and waits until they are gone. No pid is
 // ever recorded, so none can be stale; and the lock proves that any are left.
 func stop(ctx context.Context, in instance) error {
@@ -91,41 +57,68 @@ func stop(ctx context.Context, in instance) error {
 		if running, err := in.running(); !running {
 			return true, err
 		}
-		names := []string{kernelName, goferName}
+		// Gofers go first: a keeper whose kernel has ended may not stay to reap one.
+		names := []string{goferName, kernelName}
 		if time.Now().After(patience) {
 			names = append(names, keeperName)
 		}
-		return false, kill(in, names)
+		for _, name := range names {
+			if err := kill(in, name); err != nil {
+				return false, err
+			}
+		}
+		return false, nil
 	})
 }
 
-func kill(in instance, names []string) error {
+// kill gives the processes of that name a moment to be reaped.
+func kill(in instance, name string) error {
+	processes, err := findProcesses(in, name)
+	defer release(processes)
+	for _, process := range processes {
+		if err := process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) && !errors.Is(err, os.ErrPermission) {
+			return err
+		}
+	}
+	exists := func(process *os.Process) bool { return process.Signal(syscall.Signal(0)) == nil }
+	for patience := time.Now().Add(reapGrace); slices.ContainsFunc(processes, exists) && time.Now().Before(patience); {
+		time.Sleep(time.Millisecond)
+	}
+	return err
+}
+
+// findProcesses returns the sandbox's processes of that name, which the caller releases.
+func findProcesses(in instance, name string) (found []*os.Process, _ error) {
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	matches := func(pid int) bool {
 		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		args := strings.Split(string(line), "\x00")
-		return slices.Contains(names, args[0]) && slices.Contains(args, in.stateFlag())
+		return args[0] == name && slices.Contains(args, in.stateFlag())
 	}
 	for _, entry := range entries {
 		pid, _ := strconv.Atoi(entry.Name())
 		if pid == 0 || !matches(pid) {
 			continue
 		}
-		// The handle pins the process, so the second look holds until the signal.
+		// The handle pins the process, so the second look holds until it is released.
 		process, err := os.FindProcess(pid)
 		if err != nil {
-			return err
+			return found, err
 		}
 		if matches(pid) {
-			err = process.Kill()
-		}
-		_ = process.Release()
-		if err != nil && !errors.Is(err, os.ErrProcessDone) && !errors.Is(err, os.ErrPermission) {
-			return err
+			found = append(found, process)
+		} else {
+			_ = process.Release()
 		}
 	}
-	return nil
+	return found, nil
+}
+
+func release(processes []*os.Process) {
+	for _, process := range processes {
+		_ = process.Release()
+	}
 }

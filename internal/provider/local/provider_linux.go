@@ -20,14 +20,18 @@ import (
 	"github.com/hangar/hangar/internal/provider"
 )
 
-var validID = regexp.MustCompile(`^[a-z0-9]{1,40}$`)
+var (
+	validID      = regexp.MustCompile(`^[a-z0-9]{1,40}$`)
+	validService = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,63}$`)
+)
 
-// Provider implements [provider.Provider] and [provider.Cache].
+// Provider implements [provider.Provider], [provider.Cache] and [provider.Snapshotter].
 type Provider struct {
 	sandboxes string // a folder
 	prefix    string // of the names of this installation's sandboxes
 	roots     rootCache
 	runsc     string
+	checksums checksums
 	hide      []string
 	host      host
 	log       *slog.Logger
@@ -64,36 +68,63 @@ func (p *Provider) instance(id string) (instance, bool) {
 	return instance(filepath.Join(p.sandboxes, p.prefix+id)), validID.MatchString(id)
 }
 
-// Create returns as soon as runsc is under way. If the sandbox then fails to boot, Connect says why.
+// Create returns as soon as runsc is under way or, with services, once every
+// container has started. If the sandbox then fails to boot, Connect says why.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
-	in, ok := p.instance(spec.ID)
-	if !ok {
-		return fault.Invalid.Errorf("%q is not a sandbox id", spec.ID)
-	}
-	runsc, err := p.findRunsc()
-	if err != nil {
-		return p.explain(ctx, err)
-	}
 	if spec.Root.HostUsr {
 		if findings := p.host.checkUsr(); len(findings) > 0 {
 			return blocked(findings)
 		}
 	}
-	if err := in.make(); err != nil {
+	roots := []provider.Root{spec.Root} // one for each container
+	for _, service := range spec.Services {
+		if !validService.MatchString(service.Name) {
+			return fault.Invalid.Errorf("%q is not a service's name", service.Name)
+		}
+		roots = append(roots, provider.Root{Image: service.Image})
+	}
+	in, runsc, err := p.prepare(ctx, spec.ID)
+	if err != nil {
 		return err
 	}
-	if err := p.roots.link(ctx, spec.Root, in); err != nil {
-		return fmt.Errorf("prepare the sandbox's root: %w", err)
-	}
-	if err := writeBundle(in, spec, p.hide); err != nil {
+	l := p.layOut(spec)
+	if l.Runsc, err = p.checksums.of(runsc); err != nil {
 		return err
 	}
-	groups, err := p.host.limit(in, spec.Resources)
+	for i, root := range roots {
+		disks, err := p.roots.link(ctx, root, in, l.Containers[i])
+		if err != nil {
+			return fmt.Errorf("prepare the sandbox's root: %w", err)
+		}
+		l.Disks = append(l.Disks, disks...)
+	}
+	return p.start(ctx, in, runsc, l, "")
+}
+
+// prepare makes a new sandbox's folder, and finds runsc.
+func (p *Provider) prepare(ctx context.Context, id string) (in instance, runsc string, err error) {
+	in, ok := p.instance(id)
+	if !ok {
+		return "", "", fault.Invalid.Errorf("%q is not a sandbox id", id)
+	}
+	if runsc, err = p.findRunsc(); err != nil {
+		return "", "", p.explain(ctx, err)
+	}
+	return in, runsc, in.make()
+}
+
+// start runs a sandbox whose folder has its disks: afresh, or from a checkpoint if one is named.
+func (p *Provider) start(ctx context.Context, in instance, runsc string, l layout, checkpoint string) error {
+	if err := l.write(in); err != nil {
+		return err
+	}
+	groups, err := p.host.limit(in, l.Resources)
 	if err != nil {
 		return fmt.Errorf("set the sandbox's limits: %w", err)
 	}
-	if err := start(in, runsc, groups, spec.Resources.DiskBytes); err != nil {
-		return p.explain(ctx, fmt.Errorf("start gVisor: %w", err))
+	if err := (launch{in, runsc, l, groups, checkpoint}).run(ctx); err != nil {
+		// A kernel that lacks a container would wait for it for ever.
+		return errors.Join(p.explain(ctx, err), stop(context.WithoutCancel(ctx), in))
 	}
 	p.log.DebugContext(ctx, "started gVisor", "folder", in, "cgroups", len(groups))
 	return nil

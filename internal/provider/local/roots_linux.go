@@ -57,9 +57,16 @@ func disksOf(root provider.Root) ([]disk, error) {
 	return disks, err
 }
 
-// link puts root's files in the sandbox's folder.
-func (c rootCache) link(ctx context.Context, root provider.Root, in instance) error {
-	return c.each(ctx, root, func(cached string, d disk) error { return os.Link(cached, in.path(d.file)) })
+// link puts root's files in a container's folder, and returns their paths in the sandbox's.
+func (c rootCache) link(ctx context.Context, root provider.Root, in instance, owner container) (paths []string, _ error) {
+	err := c.each(ctx, root, func(cached string, d disk) error {
+		err := linkFile(cached, in.path(owner.path(d.file)))
+		if err == nil {
+			paths = append(paths, owner.path(d.file))
+		}
+		return err
+	})
+	return paths, err
 }
 
 // each calls use with every file of root, converted first unless someone already has.

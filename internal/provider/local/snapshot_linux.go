@@ -1,0 +1,166 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
+	"github.com/hangar/hangar/internal/provider"
+)
+
+var _ provider.Snapshotter = (*Provider)(nil)
+
+// checkpointGrace is how long a checkpoint that nobody wants any more is still waited for.
+// gVisor cannot be told to stop one, and must not be given a second meanwhile.
+const checkpointGrace = 30 * time.Second
+
+// Snapshot refuses to make what Restore would refuse, since its caller may go on to destroy the sandbox.
+func (p *Provider) Snapshot(ctx context.Context, id, dir string) error {
+	in, ok := p.instance(id)
+	if !ok {
+		return provider.ErrGone
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	err = p.snapshot(ctx, in, dir)
+	if running, unknown := in.running(); err != nil && !running && unknown == nil {
+		return in.whyGone()
+	}
+	return err
+}
+
+func (p *Provider) snapshot(ctx context.Context, in instance, dir string) error {
+	runsc, err := p.findRunsc()
+	if err != nil {
+		return p.explain(ctx, err)
+	}
+	l, err := readLayout(in)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // an older hangar wrote none
+		return err
+	}
+	if sum, err := p.checksums.of(runsc); err != nil {
+		return err
+	} else if sum != l.Runsc {
+		return fault.Failed.Errorf("runsc has changed since the sandbox started")
+	}
+	if err := awaitStart(ctx, in, l.Containers[0], func() bool { running, _ := in.running(); return !running }); err != nil {
+		return err
+	}
+	for _, disk := range l.Disks {
+		if err := linkFile(in.path(disk), filepath.Join(dir, disk)); err != nil {
+			return err
+		}
+	}
+	if err := checkpoint(ctx, in, runsc, filepath.Join(dir, checkpointFolder)); err != nil {
+		return err
+	}
+	for _, service := range l.Containers[1:] {
+		if !in.started(service) {
+			return fault.Failed.Errorf("the container of the service %s has ended", service.Service)
+		}
+	}
+	m := manifest{Layout: l, CPU: cpuFeatures()}
+	if l.HostUsr {
+		if m.HostFiles, err = hostFilesOf(in, l.Hidden); err != nil {
+			return err
+		}
+		if path := changedFile(m.HostFiles); path != "" {
+			return fault.Failed.Errorf("%s has changed on this machine since the sandbox opened it", path)
+		}
+	}
+	return m.seal(dir, &p.checksums)
+}
+
+func checkpoint(ctx context.Context, in instance, runsc, dir string) error {
+	// Callers take turns. runsc holds the lock too, in case the server dies.
+	turn, err := os.Open(in.path(layoutFile))
+	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	if err := poll(ctx, func() (bool, error) { return unix.Flock(int(turn.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil, nil }); err != nil {
+		return err
+	}
+	// Only what is not compressed can be restored in the background.
+	cmd := in.runsc(ctx, runsc, "checkpoint", "--leave-running", "--compression=none", "--exclude-committed-zero-pages", "--image-path="+dir, mainContainer)
+	cmd.Stdin, cmd.SysProcAttr = turn, &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel, cmd.WaitDelay = nil, checkpointGrace
+	switch output, err := cmd.CombinedOutput(); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err == nil:
+		return nil
+	case strings.Contains(string(output), unix.ENOSPC.Error()):
+		return fmt.Errorf("write the snapshot: %w", unix.ENOSPC)
+	default:
+		return fmt.Errorf("gVisor could not save the sandbox (%w): %s", err, plain.Cut(plain.Line(string(output)), logWidth))
+	}
+}
+
+// Restore returns once the sandbox runs. Its memory may still be on its way in, from files that gVisor holds open.
+func (p *Provider) Restore(ctx context.Context, id, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	m, err := readManifest(dir)
+	if err != nil {
+		return err
+	}
+	in, runsc, err := p.prepare(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := p.checkMachine(m, runsc); err != nil {
+		return err
+	}
+	for _, disk := range m.Layout.Disks {
+		if err := linkFile(filepath.Join(dir, disk), in.path(disk)); err != nil {
+			return err
+		}
+	}
+	// The check runs while gVisor starts. Until Connect, nothing in the sandbox can have any effect.
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	verdict := make(chan error, 1)
+	go func() {
+		damage := m.checkCheckpoint(dir, &p.checksums)
+		if verdict <- damage; damage != nil {
+			abandon(damage)
+		}
+	}()
+	err = p.start(ctx, in, runsc, m.Layout, filepath.Join(dir, checkpointFolder))
+	if damage := <-verdict; damage != nil {
+		return errors.Join(damage, stop(context.WithoutCancel(ctx), in))
+	}
+	return err
+}
+
+// checkMachine says what has changed that the snapshot depends on.
+func (p *Provider) checkMachine(m manifest, runsc string) error {
+	if sum, err := p.checksums.of(runsc); err != nil {
+		return err
+	} else if sum != m.Layout.Runsc {
+		return fault.Failed.Errorf("runsc has changed since the snapshot")
+	}
+	if path := changedFile(m.HostFiles); path != "" {
+		return fault.Failed.Errorf("%s has changed since the snapshot", path)
+	}
+	if m.Layout.HostUsr && !slices.Equal(m.Layout.Hidden, p.hiddenUsr()) {
+		return fault.Failed.Errorf("the folders to hide in /usr have changed since the snapshot")
+	}
+	return checkCPU(m.CPU)
+}
