@@ -94,18 +94,13 @@ func serverAt(port uint16) server {
 }
 
 // toldPort is the port that the unit's arguments or variables name, or 0.
-func (k server) toldPort(unit link.Unit) (port uint16) {
+func (k server) toldPort(unit link.Unit) uint16 {
 	if k.flag != nil {
-		if match := k.flag.FindStringSubmatch(strings.Join(unit.Program.Args, " ")); match != nil {
+		if match := k.flag.FindStringSubmatch(" " + strings.Join(unit.Program.Args, " ")); match != nil {
 			return parsePort(match[1])
 		}
 	}
-	for _, variable := range unit.Env {
-		if value, ok := strings.CutPrefix(variable, k.variable+"="); ok {
-			port = parsePort(value)
-		}
-	}
-	return port
+	return parsePort(getenv(unit.Env, k.variable))
 }
 
 // tell has the program listen on the unit's port.

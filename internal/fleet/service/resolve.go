@@ -26,10 +26,13 @@ const (
 
 // runtimeFolders are where the usual databases write, whether or not their images declare them.
 var runtimeFolders = []string{
-	"/var/lib/postgresql", "/var/lib/postgresql/data", "/var/run/postgresql", "/run/postgresql",
+	"/var/lib/postgresql", "/var/run/postgresql", "/run/postgresql",
 	"/var/lib/mysql", "/var/lib/mysql-files", "/var/lib/mysql-keyring", "/var/log/mysql", "/var/run/mysqld", "/run/mysqld",
 	"/data",
 }
+
+// folderVariables name folders that an image's entry point would make, if it ran as root.
+var folderVariables = []string{"PGDATA", "POSTGRES_INITDB_WALDIR"}
 
 // Resolved is a service that is ready to be created.
 type Resolved struct {
@@ -61,8 +64,7 @@ func (s Service) Resolve(ctx context.Context, store *image.Store) (Resolved, err
 	if len(program.Args) == 0 {
 		return Resolved{}, fault.Invalid.Errorf("the image %s names no program to run", s.Image).Hint("Give the service a `command`.")
 	}
-	room := image.Room{Owned: []string{link.ServiceFiles, program.Dir}, OwnedIfPresent: runtimeFolders, Empty: s.Volumes, Links: map[string]string{}}
-	room.Owned = append(room.Owned, slices.Sorted(maps.Keys(config.Volumes))...)
+	room := image.Room{Owned: s.ownFolders(config), OwnedIfPresent: runtimeFolders, Empty: s.Volumes, Links: map[string]string{}}
 	for i, place := range slices.Sorted(maps.Keys(s.Files)) {
 		room.Links[place] = path.Join(link.ServiceFiles, strconv.Itoa(i))
 		program.Files = append(program.Files, s.Files[place])
@@ -82,15 +84,32 @@ func (s Service) Resolve(ctx context.Context, store *image.Store) (Resolved, err
 	}, nil
 }
 
-// args follows Docker and Kubernetes: a new entry point also drops the image's arguments.
-func (s Service) args(config v1.Config) []string {
-	switch {
-	case len(s.Command) > 0:
-		return slices.Concat(s.Command, s.Args)
-	case len(s.Args) > 0:
-		return slices.Concat(config.Entrypoint, s.Args)
+// ownFolders are those that the program expects to write. None is a mount, which
+// Postgres 18 would refuse at the data path of 17, so any PGDATA can stay as it is.
+func (s Service) ownFolders(config v1.Config) []string {
+	folders := append(slices.Sorted(maps.Keys(config.Volumes)), link.ServiceFiles, config.WorkingDir)
+	env := overlay(config.Env, s.Env)
+	for _, name := range folderVariables {
+		if folder := getenv(env, name); path.IsAbs(folder) {
+			folders = append(folders, folder)
+		}
 	}
-	return slices.Concat(config.Entrypoint, config.Cmd)
+	return folders
+}
+
+// args follows Kubernetes: command replaces the entry point, and args what follows it.
+func (s Service) args(config v1.Config) []string {
+	words := slices.Concat(s.Command, s.Args)
+	switch {
+	case len(words) == 0:
+		return slices.Concat(config.Entrypoint, config.Cmd)
+	case len(s.Command) == 0:
+		return slices.Concat(config.Entrypoint, words)
+	case strings.HasPrefix(words[0], "-"), len(config.Cmd) > 0 && words[0] == config.Cmd[0]:
+		// Compose's `command: postgres -c fsync=off`. Without the entry point, nothing would make the database.
+		return slices.Concat(config.Entrypoint, words)
+	}
+	return words
 }
 
 // overlay returns env with variables in place of any of the same names.
@@ -101,4 +120,13 @@ func overlay(env []string, variables spec.Variables) []string {
 		return replaced
 	})
 	return append(kept, variables.List()...)
+}
+
+func getenv(env []string, name string) string {
+	for _, variable := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }
