@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -26,7 +27,8 @@ import (
 
 const (
 	profileTimeout = 10 * time.Second
-	reviewTimeout  = 500 * time.Millisecond
+	reviewTimeout  = 2 * time.Second
+	claimTimeout   = 5 * time.Second
 )
 
 // Options place an agent on its machine.
@@ -56,6 +58,7 @@ type Agent struct {
 	units   *supervisor.Supervisor
 	svc     net.Listener
 	relay   *relay.Relay
+	claimed sync.Once
 }
 
 // New returns an agent that listens in the sandbox, and has no link yet.
@@ -122,6 +125,7 @@ func (a *Agent) hello(ctx context.Context, greeting link.Greeting) (link.Greetin
 }
 
 func (a *Agent) configure(_ context.Context, config link.Config) (link.None, error) {
+	a.claimed.Do(a.claimContainers)
 	if a.options.SetHostname != nil && config.Hostname != "" {
 		if err := a.options.SetHostname(config.Hostname); err != nil {
 			return link.None{}, fmt.Errorf("set the host name: %w", err)
@@ -137,6 +141,7 @@ func (a *Agent) configure(_ context.Context, config link.Config) (link.None, err
 		}
 	}
 	a.relay.Reserve(config.Ports)
+	a.relay.CloseIdle()
 	if config.Hostname != "" {
 		// As much of the name as needs no privilege.
 		a.relay.AddHostname(config.Hostname)
@@ -144,6 +149,13 @@ func (a *Agent) configure(_ context.Context, config link.Config) (link.None, err
 	}
 	a.shell.Configure(config.Dir, append(config.Env, a.relay.Variables(config.Env, config.Hostname)...))
 	return link.None{}, nil
+}
+
+// claimContainers must come before any command, which could otherwise claim one.
+func (a *Agent) claimContainers() {
+	ctx, cancel := context.WithTimeout(context.Background(), min(claimTimeout, a.options.Timing.Container))
+	defer cancel()
+	a.options.Containers.Claim(ctx)
 }
 
 func (a *Agent) launch(_ context.Context, launching link.Launching) (link.None, error) {

@@ -54,6 +54,9 @@ func runInit(args []string) error {
 	if os.Getuid() == 0 {
 		options.User.ID, options.SetHostname = link.UID, setHostname
 	}
+	if containers.Apart() {
+		options.Relay.DNS = append(options.Relay.DNS, relay.DockerDNS)
+	}
 	agent, err := New(options)
 	if err != nil {
 		return err

@@ -22,8 +22,8 @@ Usage:
 Used by hangar itself:
   hangar-agent init --dial SOCKET --key KEY    be the sandbox's first process
   hangar-agent init --listen SOCKET --key KEY  the same, for links that come by a bridge
-  hangar-agent init ... --service NAME=ADDRESS  the same, with a service's container at ADDRESS
-  hangar-agent service --listen ADDRESS        be the first process of a service's container
+  hangar-agent init ... --service NAME=ADDR    the same, with a service's container at ADDR
+  hangar-agent service --listen ADDR           be the first process of a service's container
   hangar-agent bridge SOCKET                   carry a link on standard input and output
   hangar-agent sftp                            serve SFTP on standard input and output
   hangar-agent tar -x DIR                      unpack standard input into DIR

@@ -24,7 +24,9 @@ import (
 
 	"github.com/hangar/hangar/internal/guest"
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/relay"
+	"github.com/hangar/hangar/internal/guest/sidecar"
 	"github.com/hangar/hangar/internal/guest/supervisor"
 	"github.com/hangar/hangar/internal/guest/svc"
 	"github.com/hangar/hangar/internal/link"
@@ -32,8 +34,14 @@ import (
 
 const patience = time.Minute
 
+var app, _ = os.Executable()
+
 // TestMain also serves as an app: `$APP serve ADDRESS` tells each client its pid.
+// It is hangar-agent too, for what runs in a service's container.
 func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && (os.Args[1] == "service" || os.Args[1] == "tar") {
+		os.Exit(guest.Main(os.Args[1:]))
+	}
 	if len(os.Args) != 3 || os.Args[1] != "serve" {
 		os.Exit(m.Run())
 	}
@@ -57,20 +65,29 @@ type rig struct {
 	key     ssh.Signer
 	agent   *guest.Agent
 	conn    *link.Conn
+	// containers are the first processes of the services' containers.
+	containers map[string]*process.Process
 }
 
 func newRig(t *testing.T, units ...link.Unit) *rig {
 	t.Parallel()
-	r := &rig{T: t, home: t.TempDir(), key: newKey(t)}
+	r := &rig{T: t, home: t.TempDir(), key: newKey(t), containers: map[string]*process.Process{}}
 	r.options = guest.Options{
 		Key:       r.key.PublicKey(),
 		User:      account.Account{Name: "tester", Home: r.home, ID: os.Getuid()},
 		SvcSocket: fmt.Sprintf("@hangar-test/%d/%p", os.Getpid(), r),
-		Relay:     relay.Options{DNS: "127.0.0.1:0", Proxy: "127.0.0.1:0", Names: netip.MustParsePrefix("127.64.0.0/10"), LinkWait: patience},
+		Relay:     relay.Options{DNS: []string{"127.0.0.1:0"}, Proxy: "127.0.0.1:0", Names: netip.MustParsePrefix("127.64.0.0/10"), LinkWait: patience},
 		Timing: supervisor.Timing{
 			FirstBackoff: time.Millisecond, MaxBackoff: 20 * time.Millisecond, QuickExit: patience,
 			Settle: 10 * time.Millisecond, CheckLimit: patience, StopGrace: 200 * time.Millisecond,
+			Container: patience, Recheck: 50 * time.Millisecond,
 		},
+		Containers: sidecar.Containers{},
+	}
+	for _, unit := range units {
+		if unit.Kind == link.Service {
+			r.addContainer(unit)
+		}
 	}
 	var err error
 	r.agent, err = guest.New(r.options)
@@ -115,10 +132,8 @@ func (r *rig) connect(lease int64, mux link.Mux) *link.Conn {
 
 func (r *rig) configure(config link.Config) {
 	r.Helper()
-	self, err := os.Executable()
-	r.must(err)
-	config.Env = append([]string{"APP=" + self}, config.Env...)
-	_, err = link.Configure.Do(r.Context(), r.conn, config)
+	config.Env = append([]string{"APP=" + app}, config.Env...)
+	_, err := link.Configure.Do(r.Context(), r.conn, config)
 	r.must(err)
 }
 

@@ -11,14 +11,11 @@ import (
 	"os"
 
 	"github.com/hangar/hangar/internal/guest/account"
-	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/shell"
 	"github.com/hangar/hangar/internal/guest/sidecar"
 	"github.com/hangar/hangar/internal/link"
 )
-
-const maxServiceLinks = 64
 
 // runService is the first process of a service's container. It returns only if it cannot start.
 func runService(args []string) error {
@@ -40,12 +37,7 @@ func runService(args []string) error {
 	reserveThreads(*threads)
 	mux := link.Mux{}
 	link.Exec.HandleStream(mux, execInService)
-	key := sidecar.Key()
-	loopback.Serve(listener, maxServiceLinks, func(raw net.Conn) {
-		if conn, err := link.Accept(context.Background(), raw, key, key.PublicKey(), mux); err == nil {
-			<-conn.Done()
-		}
-	})
+	sidecar.Serve(listener, mux)
 	return nil
 }
 

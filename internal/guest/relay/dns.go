@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/hangar/hangar/internal/guest/loopback"
 )
 
 const (
@@ -21,11 +23,26 @@ const (
 	queryTimeout = 35 * time.Second // longer than the wait for a link
 )
 
-func (r *Relay) serveDatagrams() {
+func (r *Relay) serveDNS(address string) error {
+	tcp, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	udp, err := net.ListenPacket("udp", tcp.Addr().String())
+	if err != nil {
+		return errors.Join(err, tcp.Close())
+	}
+	r.dnsTCP, r.dnsUDP = append(r.dnsTCP, tcp), append(r.dnsUDP, udp)
+	go r.serveDatagrams(udp)
+	go loopback.Serve(tcp, maxQueries, r.serveQueries)
+	return nil
+}
+
+func (r *Relay) serveDatagrams(socket net.PacketConn) {
 	slots := make(chan struct{}, maxQueries)
 	for {
 		query := make([]byte, maxQuerySize)
-		n, client, err := r.dnsUDP.ReadFrom(query)
+		n, client, err := socket.ReadFrom(query)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
@@ -35,7 +52,7 @@ func (r *Relay) serveDatagrams() {
 		go func() {
 			defer func() { <-slots }()
 			if answer := r.answer(query[:n]); answer != nil {
-				_, _ = r.dnsUDP.WriteTo(answer, client)
+				_, _ = socket.WriteTo(answer, client)
 			}
 		}()
 	}

@@ -19,6 +19,22 @@ import (
 	"github.com/hangar/hangar/internal/link"
 )
 
+func (r *Relay) newTransport() *http.Transport {
+	return &http.Transport{
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			stream, err := r.connectTo(ctx, address)
+			if err != nil {
+				return nil, err
+			}
+			return streamConn{stream}, nil
+		},
+		DisableCompression:  true,
+		MaxIdleConns:        64,
+		MaxIdleConnsPerHost: 16,
+		IdleConnTimeout:     30 * time.Second,
+	}
+}
+
 func (r *Relay) newProxy() *http.Server {
 	silent := log.New(io.Discard, "", 0) // what a client does wrong is no news
 	forward := &httputil.ReverseProxy{
@@ -31,19 +47,7 @@ func (r *Relay) newProxy() *http.Server {
 				}
 			}
 		},
-		Transport: &http.Transport{
-			DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-				stream, err := r.connectTo(ctx, address)
-				if err != nil {
-					return nil, err
-				}
-				return streamConn{stream}, nil
-			},
-			DisableCompression:  true,
-			MaxIdleConns:        64,
-			MaxIdleConnsPerHost: 16,
-			IdleConnTimeout:     30 * time.Second,
-		},
+		Transport:     r.transport,
 		FlushInterval: -1,
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err) },
 		ErrorLog:      silent,

@@ -18,14 +18,13 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/internal/guest/account"
-	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/link"
 )
 
 // Options say where a relay listens, and how long it waits.
 type Options struct {
-	DNS   string       // for UDP and TCP
+	DNS   []string     // for UDP and TCP
 	Proxy string       // for HTTP
 	Names netip.Prefix // the addresses given to names
 	// LinkWait is how long a new connection waits for a link.
@@ -35,11 +34,15 @@ type Options struct {
 // Defaults are those of a sandbox. The proxy's port is one that no common
 // program uses, and lies below the ephemeral ports of Linux and of gVisor.
 var Defaults = Options{
-	DNS:      "127.0.0.1:53",
+	DNS:      []string{"127.0.0.1:53"},
 	Proxy:    "127.0.0.1:14128",
 	Names:    netip.MustParsePrefix("127.64.0.0/10"),
 	LinkWait: 30 * time.Second,
 }
+
+// DockerDNS is the resolver that Docker gives a container on a network of its own.
+// Under runc the engine answers there and asks the relay. Under gVisor nothing would.
+const DockerDNS = "127.0.0.11:53"
 
 // Uplink waits until ctx ends for the link that outbound traffic should take.
 type Uplink func(ctx context.Context) (*link.Conn, error)
@@ -50,29 +53,29 @@ type Relay struct {
 	linkWait time.Duration
 	names    *names
 	refusals *refusals
-	proxy    *http.Server
 	insiders insiders
 
-	dnsUDP           net.PacketConn
-	dnsTCP, proxyTCP net.Listener
+	proxy     *http.Server
+	transport *http.Transport // the proxy's
+	proxyTCP  net.Listener
+	dnsUDP    []net.PacketConn
+	dnsTCP    []net.Listener
 }
 
 // Start listens, and serves until Close. Refusals are listed in user's home.
 func Start(options Options, user account.Account, uplink Uplink) (r *Relay, err error) {
 	r = &Relay{uplink: uplink, linkWait: options.LinkWait, refusals: &refusals{user: user}}
 	r.names = newNames(options.Names, r.passOn, r.noteTaken)
-	if r.dnsTCP, err = net.Listen("tcp", options.DNS); err != nil {
-		return nil, err
-	}
-	if r.dnsUDP, err = net.ListenPacket("udp", r.DNSAddress()); err != nil {
-		return nil, errors.Join(err, r.dnsTCP.Close())
+	r.transport = r.newTransport()
+	r.proxy = r.newProxy()
+	for _, address := range options.DNS {
+		if err := r.serveDNS(address); err != nil {
+			return nil, errors.Join(err, r.Close())
+		}
 	}
 	if r.proxyTCP, err = net.Listen("tcp", options.Proxy); err != nil {
-		return nil, errors.Join(err, r.dnsTCP.Close(), r.dnsUDP.Close())
+		return nil, errors.Join(err, r.Close())
 	}
-	r.proxy = r.newProxy()
-	go r.serveDatagrams()
-	go loopback.Serve(r.dnsTCP, maxQueries, r.serveQueries)
 	go func() { _ = r.proxy.Serve(r.proxyTCP) }() // it ends only when closed
 	return r, nil
 }
@@ -80,11 +83,16 @@ func Start(options Options, user account.Account, uplink Uplink) (r *Relay, err 
 // Close stops listening.
 func (r *Relay) Close() error {
 	r.names.close()
-	return errors.Join(r.dnsUDP.Close(), r.dnsTCP.Close(), r.proxy.Close())
+	err := r.proxy.Close()
+	for i := range r.dnsTCP {
+		err = errors.Join(err, r.dnsUDP[i].Close(), r.dnsTCP[i].Close())
+	}
+	return err
 }
 
-// DNSAddress is where the relay answers queries.
-func (r *Relay) DNSAddress() string { return r.dnsTCP.Addr().String() }
+// CloseIdle drops the connections that the proxy keeps for its next requests,
+// so that those are put to the server as it is now.
+func (r *Relay) CloseIdle() { r.transport.CloseIdleConnections() }
 
 // Reserve names the ports that the sandbox's own programs will listen on.
 func (r *Relay) Reserve(ports []uint16) { r.names.reserve(ports) }

@@ -46,7 +46,7 @@ func must[T any](value T, err error) T {
 }
 
 func testOptions() Options {
-	return Options{DNS: "127.0.0.1:0", Proxy: "127.0.0.1:0", Names: Defaults.Names, LinkWait: time.Minute}
+	return Options{DNS: []string{"127.0.0.1:0", "127.0.0.2:0"}, Proxy: "127.0.0.1:0", Names: Defaults.Names, LinkWait: time.Minute}
 }
 
 func newWorld(t *testing.T, site http.HandlerFunc) *world {
@@ -93,7 +93,7 @@ func newWorld(t *testing.T, site http.HandlerFunc) *world {
 
 func (w *world) resolver(network string) *net.Resolver {
 	return &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
-		return net.Dial(network, w.DNSAddress())
+		return net.Dial(network, w.dnsTCP[0].Addr().String())
 	}}
 }
 
@@ -241,4 +241,29 @@ func TestTheWaitForALinkEnds(t *testing.T) {
 	if got := get(proxied(r), "http://pkg.test/"); got != "502 no server" {
 		t.Error(got)
 	}
+}
+
+func TestAServicesNameNeverReachesTheServer(t *testing.T) {
+	w := newWorld(t, echo)
+	w.AddService("db", netip.MustParseAddr("127.0.0.1"))
+	w.AddService("cache", netip.MustParseAddr("127.0.0.5"))
+	for _, listener := range w.dnsTCP {
+		for _, network := range []string{"udp", "tcp"} {
+			resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+				return net.Dial(network, listener.Addr().String())
+			}}
+			w.equal(fmt.Sprint(must(resolver.LookupHost(t.Context(), "DB.")), must(resolver.LookupHost(t.Context(), "cache."))), "[127.0.0.1] [127.0.0.5]")
+		}
+	}
+	address := fmt.Sprintf("db:%d/x", w.port)
+	w.equal(get(proxied(w.Relay), "http://"+address), "200 "+address)
+	w.equal(w.dialled.Load(), int32(0))
+}
+
+func TestCloseIdleHasTheServerAskedAgain(t *testing.T) {
+	w := newWorld(t, echo)
+	w.equal(get(proxied(w.Relay), "http://pkg.test/"), "200 pkg.test/")
+	w.allowed.Delete("pkg.test")
+	w.CloseIdle()
+	w.equal(get(proxied(w.Relay), "http://pkg.test/")[:3], "403")
 }

@@ -1,32 +1,20 @@
 //go:build linux
 
-// Package sidecar is the sandbox's end of a service's container. The first process
+// Package sidecar joins the agent to a service's container. The first process
 // there answers [link.Exec] on a link of its own, and so runs the service's program.
 package sidecar
 
 import (
-	"context"
 	"crypto/ed25519"
 	"errors"
-	"fmt"
-	"net"
 	"net/netip"
 	"strings"
-	"sync"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/link"
 )
-
-// Key serves both ends of the link. It is no secret, and need not be: only the
-// sandbox reaches the container, and the repo chose what runs there anyway.
-var Key = sync.OnceValue(func() ssh.Signer {
-	key, _ := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))) // the type is one it knows
-	return key
-})
 
 // Address is where a container's first process listens: @NAME if it shares the
 // sandbox's loopback, and otherwise IP:PORT.
@@ -65,41 +53,38 @@ type Container struct {
 	Address Address
 	// Unpack is the command there that takes the service's files, as a tar stream.
 	Unpack link.Args
+
+	key    ssh.Signer
+	public ed25519.PublicKey
+}
+
+// At returns the container at an address.
+func At(address Address) Container {
+	c := Container{Address: address, Unpack: link.Args{link.AgentPath, "tar", "-x", link.ServiceFiles}}
+	c.key, c.public = newKey()
+	return c
 }
 
 // Containers are a sandbox's, by the name of their service.
 type Containers map[string]Container
 
-// Set adds NAME=ADDRESS, as a flag's value.
-func (c Containers) Set(text string) error {
-	name, address, _ := strings.Cut(text, "=")
-	container := Container{Unpack: link.Args{link.AgentPath, "tar", "-x", link.ServiceFiles}}
-	if err := container.Address.Set(address); err != nil {
-		return err
+// Apart reports whether any has an address of its own.
+func (c Containers) Apart() bool {
+	for _, container := range c {
+		if !container.Address.Shared() {
+			return true
+		}
 	}
-	c[name] = container
-	return nil
+	return false
 }
 
-// connect tries until ctx ends, since the container may start after the sandbox.
-func (c Container) connect(ctx context.Context) (*link.Conn, error) {
-	dialer := net.Dialer{Timeout: time.Second}
-	var failure error
-	for began := time.Now(); ; {
-		raw, err := dialer.DialContext(ctx, c.Address.Network(), string(c.Address))
-		if err == nil {
-			var conn *link.Conn
-			if conn, err = link.Connect(ctx, raw, Key(), nil); err == nil {
-				return conn, nil
-			}
-		}
-		if failure == nil || ctx.Err() == nil {
-			failure = err
-		}
-		select {
-		case <-time.After(min(time.Millisecond+time.Since(began)/16, 250*time.Millisecond)):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("its container did not answer in %v (%w)", time.Since(began).Round(time.Second), failure)
-		}
+// Set adds NAME=ADDRESS, as a flag's value.
+func (c Containers) Set(text string) error {
+	name, rest, _ := strings.Cut(text, "=")
+	var address Address
+	if err := address.Set(rest); err != nil {
+		return err
 	}
+	c[name] = At(address)
+	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"strconv"
 	"syscall"
 	"time"
@@ -37,10 +36,10 @@ type Spec struct {
 
 // Run is one run of a service's program. It has a link to itself.
 type Run struct {
-	spec      Spec
-	conn      *link.Conn
-	stream    *link.Stream
-	listeners []net.Listener
+	*forwarder
+	spec   Spec
+	conn   *link.Conn
+	stream *link.Stream
 
 	exited  chan struct{}
 	exit    link.Exit // set before exited is closed, as is failure
@@ -56,7 +55,7 @@ func (c Container) Start(ctx context.Context, spec Spec) (*Run, error) {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	r := &Run{spec: spec, conn: conn, exited: make(chan struct{})}
+	r := &Run{forwarder: newForwarder(c.Address, spec.Ports, spec.Output), spec: spec, conn: conn, exited: make(chan struct{})}
 	if err = r.copyFiles(ctx, c.Unpack); err == nil {
 		_, r.stream, err = link.Exec.Open(context.WithoutCancel(ctx), conn, link.Command{Args: spec.Args, Dir: spec.Dir, Env: spec.Env})
 	}
@@ -65,11 +64,6 @@ func (c Container) Start(ctx context.Context, spec Spec) (*Run, error) {
 		return nil, lost(err)
 	}
 	_ = r.stream.CloseWrite() // a dropped link shows in Wait
-	if !c.Address.Shared() {
-		if r.listeners, err = forward(c.Address.IP(), spec.Ports); err != nil {
-			fmt.Fprintln(spec.Output, "[hangar]", err)
-		}
-	}
 	go func() {
 		defer close(r.exited)
 		r.exit, r.failure = link.Wait(r.stream, keepGoing{spec.Output}, keepGoing{spec.Output})
@@ -103,9 +97,7 @@ func (r *Run) Exited() <-chan struct{} { return r.exited }
 
 // End sends the program its stop signal, kills it after grace, and says how it ended.
 func (r *Run) End(grace time.Duration) (link.Exit, error) {
-	for _, listener := range r.listeners {
-		_ = listener.Close()
-	}
+	r.forwarder.close()
 	defer r.conn.Close()
 	defer time.AfterFunc(grace+killPatience, func() { _ = r.conn.Close() }).Stop()
 	defer time.AfterFunc(grace, func() { r.signal(syscall.SIGKILL) }).Stop()

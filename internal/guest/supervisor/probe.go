@@ -91,11 +91,11 @@ func (p *probe) watch(ctx context.Context, program program) (wasReady bool) {
 
 // recheck checks a unit that was ready. If it no longer is, watch takes over again.
 func (p *probe) recheck(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
+	checking, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.alive, cancel)()
 	began := time.Now()
-	p.retry(ctx, func(reason string) bool {
+	p.retry(checking, func(reason string) bool {
 		if time.Since(began) < p.timing.Recheck {
 			return true
 		}
@@ -106,6 +106,9 @@ func (p *probe) recheck(ctx context.Context) {
 		}
 		return false
 	})
+	if p.alive.Err() != nil { // the status is about to say so
+		p.until(ctx, func() bool { return !p.status.Ready || p.unit.probe != p })
+	}
 }
 
 func (p *probe) tell(reason string) { p.report(p.alive, link.Running, p.program.PID(), reason) }
@@ -120,9 +123,9 @@ func (p *probe) retry(ctx context.Context, goOn func(reason string) bool) bool {
 			return ctx.Err() == nil
 		}
 		// Checks thin out as time passes, so that readiness is noticed within a small share of the wait.
-		spent, pause := &cheap, min(10*time.Millisecond+cheap/100, time.Second)
+		spent, pause := &cheap, min(3*time.Millisecond+cheap/250, time.Second)
 		if found.costly {
-			spent, pause = &costly, min(25*time.Millisecond+costly/8, 5*time.Second)
+			spent, pause = &costly, min(10*time.Millisecond+costly/8, 5*time.Second)
 		}
 		if !goOn(found.reason) || !sleep(ctx, pause) {
 			return false

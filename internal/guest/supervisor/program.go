@@ -86,13 +86,25 @@ func (w worker) startService(ctx context.Context) (program, error) {
 	if err != nil {
 		return nil, err
 	}
+	if w.spec.Ready == "" {
+		run.ForwardAll()
+	}
 	return service{run, w}, nil
 }
 
 func (service) PID() int { return 0 }
 
-// runReady turns to the container for a program that the sandbox lacks, such as pg_isready.
 func (s service) runReady(ctx context.Context, output *logfile.LastWords) (link.Exit, error) {
+	s.ForwardOpen(ctx)
+	exit, err := s.runReadyAnywhere(ctx, output)
+	if err == nil && exit.Code == 0 {
+		s.ForwardAll()
+	}
+	return exit, err
+}
+
+// runReadyAnywhere turns to the container for a program that the sandbox lacks, such as pg_isready.
+func (s service) runReadyAnywhere(ctx context.Context, output *logfile.LastWords) (link.Exit, error) {
 	w := s.worker
 	// The script may use the service's variables, but the image's PATH means nothing here.
 	exit, err := w.runReadyHere(ctx, w.shell.Unset(w.spec.Env), output)

@@ -37,8 +37,12 @@ func (c Command) status(args []string) error {
 		return err
 	}
 	review, _ := call(c.Socket, request{Review: true}, nil) // only advice
+	out := c.Stdout
+	if *asJSON {
+		out = c.Stderr
+	}
 	for _, note := range review.Notes {
-		fmt.Fprintln(c.Stderr, notePrefix+note)
+		fmt.Fprintln(out, notePrefix+note)
 	}
 	return nil
 }
