@@ -86,7 +86,7 @@ var Redis = &Image{
 var MySQL = &Image{
 	Tag:        "mysql:8.4",
 	base:       Debian,
-	packages:   "mariadb-server-core mariadb-client-core",
+	packages:   "mariadb-server-core mariadb-client-core passwd",
 	entrypoint: script("mysql.sh"),
 	setup: addUser("mysql", "/var/lib/mysql") + `
 		install -d -o mysql -g mysql -m 1777 /var/lib/mysql /var/run/mysqld
