@@ -43,8 +43,9 @@ func parseMirrors(mirrors map[string]string) (map[string]string, error) {
 	return parsed, nil
 }
 
-// fromRegistry returns the image and a reference to it by digest.
-func (s *Store) fromRegistry(ctx context.Context, text string, trusted bool) (*stored, string, error) {
+// fromRegistry returns the image and a reference to it by digest. With hurried, a tag
+// that is due to be looked up again keeps its meaning while that is done in the background.
+func (s *Store) fromRegistry(ctx context.Context, text string, trusted, hurried bool) (*stored, string, error) {
 	ref, err := name.ParseReference(text)
 	if err != nil {
 		return nil, "", fault.Invalid.Errorf("%.200q is not the name of an image", text).
@@ -56,7 +57,7 @@ func (s *Store) fromRegistry(ctx context.Context, text string, trusted bool) (*s
 	if _, pinned := ref.(name.Digest); pinned {
 		lifetime = forever
 	}
-	image, err := s.cache.get(ctx, key(ref), lifetime, func() (v1.Hash, error) {
+	lookUp := func(ctx context.Context) (v1.Hash, error) {
 		digest, err := s.pull(ctx, text, ref, trusted)
 		if errors.Is(err, errUnreachable) {
 			if last := s.cache.find(key(ref), forever); last != nil {
@@ -67,6 +68,13 @@ func (s *Store) fromRegistry(ctx context.Context, text string, trusted bool) (*s
 			return v1.Hash{}, err
 		}
 		return digest, s.cache.remember(key(ref.Context().Digest(digest.String())), digest)
+	}
+	image, err := s.cache.get(ctx, key(ref), lifetime, func() (v1.Hash, error) {
+		if last := s.cache.find(key(ref), forever); hurried && last != nil {
+			go s.renew(key(ref), lookUp)
+			return last.digest, nil
+		}
+		return lookUp(ctx)
 	})
 	if err != nil {
 		return nil, "", fmt.Errorf("image %s: %w", text, err)
@@ -74,6 +82,13 @@ func (s *Store) fromRegistry(ctx context.Context, text string, trusted bool) (*s
 	pinned := ref.Context().Digest(image.digest.String())
 	touch(s.cache.keyed(recordsFolder, key(pinned)))
 	return image, pinned.Name(), nil
+}
+
+// renew replaces key's record. If that fails or is cut off, the old image serves for another day.
+func (s *Store) renew(key string, lookUp func(context.Context) (v1.Hash, error)) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
+	defer cancel()
+	_, _ = s.cache.get(ctx, key, 0, func() (v1.Hash, error) { return lookUp(ctx) })
 }
 
 func (s *Store) pull(ctx context.Context, text string, ref name.Reference, trusted bool) (digest v1.Hash, err error) {

@@ -27,6 +27,7 @@ import (
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/image"
+	"github.com/hangar/hangar/internal/hangartest"
 	"github.com/hangar/hangar/internal/progress"
 )
 
@@ -90,6 +91,29 @@ func TestTagsAreCachedAndPinsHold(t *testing.T) {
 	r.Close()
 	wantMark(t, resolve(t, options, ref), "second")
 	wantMark(t, resolve(t, options, first.Pinned), "first")
+}
+
+func TestAnImageAtHandServesWhileItsTagIsLookedUpAgain(t *testing.T) {
+	r, options := newRegistry(t), newOptions(t)
+	store, ref := open(t, options), r.push(t, "app:1", marked(t, "first"))
+	atHand := func() string {
+		stack, err := store.BaseAtHand(t.Context(), ref, true)
+		must(t, err)
+		return stack.ID()
+	}
+	first := atHand()
+	r.push(t, "app:1", marked(t, "second"))
+	age(t, options)
+	held := make(chan struct{})
+	r.setIntercept(func(http.ResponseWriter, *http.Request) bool { <-held; return false })
+	if atHand() != first || atHand() != first {
+		t.Error("the tag moved before the registry had answered")
+	}
+	close(held)
+	for deadline := time.Now().Add(hangartest.Patience); atHand() == first && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	wantMark(t, resolve(t, options, ref), "second")
 }
 
 func TestIndexYieldsThisPlatform(t *testing.T) {

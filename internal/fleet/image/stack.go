@@ -36,8 +36,16 @@ func (s *Store) Base(ctx context.Context, ref string, trusted bool) (stack Stack
 	case isFile:
 		stack.base, err = s.fromFile(ctx, path)
 	default:
-		stack.base, stack.pinned, err = s.fromRegistry(ctx, ref, trusted)
+		stack.base, stack.pinned, err = s.fromRegistry(ctx, ref, trusted, false)
 	}
+	return stack, err
+}
+
+// BaseAtHand is Base for an image in a registry, and never waits for one that the store has.
+// So a tag that has moved is noticed only by a later call.
+func (s *Store) BaseAtHand(ctx context.Context, ref string, trusted bool) (stack Stack, err error) {
+	stack.ref = ref
+	stack.base, stack.pinned, err = s.fromRegistry(ctx, ref, trusted, true)
 	return stack, err
 }
 

@@ -49,7 +49,7 @@ func (s Service) Resolve(ctx context.Context, store *image.Store) (Resolved, err
 	if err != nil {
 		return Resolved{}, err
 	}
-	stack, err := store.Base(ctx, s.Image, s.Trusted)
+	stack, err := store.BaseAtHand(ctx, s.Image, s.Trusted)
 	if err != nil {
 		return Resolved{}, err
 	}
