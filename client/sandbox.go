@@ -9,6 +9,7 @@ type State string
 const (
 	Starting State = "starting" // being made and set up
 	Running  State = "running"  // set-up has ended; Ready says how
+	Paused   State = "paused"   // it is on disk; the next command wakes it with its processes
 	Stopped  State = "stopped"  // its processes are gone; the next command starts it again
 	Failed   State = "failed"   // it could not be made; the next command tries again
 	Removing State = "removing"
@@ -19,7 +20,7 @@ const (
 type Sandbox struct {
 	ID          string    `json:"id"`
 	Name        string    `json:"name"`
-	State       State     `json:"state" enum:"starting,running,stopped,failed,removing,removed"`
+	State       State     `json:"state" enum:"starting,running,paused,stopped,failed,removing,removed"`
 	Ready       bool      `json:"ready" doc:"It is running, and every step of its set-up passed"`
 	Owner       string    `json:"owner"`
 	Environment string    `json:"environment"`
@@ -30,11 +31,13 @@ type Sandbox struct {
 	Dir         string    `json:"dir" doc:"Where commands start"`
 	Attempt     string    `json:"attempt" doc:"Changes each time the sandbox is started afresh"`
 	StartedFrom string    `json:"started_from" enum:"pool,snapshot,build,image"`
+	Stage       string    `json:"stage,omitempty" enum:"services,ready" doc:"How far its pool or shared snapshot had come"`
+	ForkOf      string    `json:"fork_of,omitempty" doc:"Its parent's id"`
 	EnvBuild    *EnvBuild `json:"env_build" doc:"Null when there is nothing to build"`
 	Ports       []Port    `json:"ports"`
 	Verify      string    `json:"verify,omitempty" doc:"The check that proves a change"`
 	CreatedAt   time.Time `json:"created_at"`
-	ExpiresAt   time.Time `json:"expires_at" doc:"When it ends if nobody uses it; once removed, when its saved work goes"`
+	ExpiresAt   time.Time `json:"expires_at" doc:"When it is paused or removed if nobody uses it; once removed, when its saved work goes"`
 	Steps       []Step    `json:"steps"`
 	Processes   []Process `json:"processes,omitempty" doc:"Left out of lists, and while the sandbox can't be reached"`
 	Info        Info      `json:"info"`
@@ -76,9 +79,10 @@ type Step struct {
 	Total     int64     `json:"total_bytes,omitempty"`
 }
 
-// Process is a terminal under the sandbox's supervisor.
+// Process is a terminal or a service under the sandbox's supervisor.
 type Process struct {
 	Name     string `json:"name"`
+	Kind     string `json:"kind" enum:"terminal,service"`
 	State    string `json:"state"`
 	Ready    bool   `json:"ready"`
 	PID      int    `json:"pid"`

@@ -36,6 +36,12 @@ type Extend struct {
 	TTLSeconds int64 `json:"ttl_seconds,omitempty" doc:"A new idle time; unchanged by default" minimum:"0" maximum:"31622400"`
 }
 
+// ForkSandbox asks for a copy of a sandbox.
+type ForkSandbox struct {
+	Name string `json:"name,omitempty"`
+	Wait bool   `json:"wait,omitempty" doc:"Answer once the copy's set-up has ended"`
+}
+
 // CreateSandbox makes a sandbox. Bad input leaves nothing behind. Set-up goes on
 // after it returns, unless request.Wait is set, and even if ctx ends.
 func (c *Client) CreateSandbox(ctx context.Context, request CreateSandbox) (*Sandbox, error) {
@@ -83,6 +89,21 @@ func (c *Client) WatchSandbox(ctx context.Context, ref string, changed func(*San
 // RetrySandbox runs set-up again from the step that failed, and returns at once.
 func (c *Client) RetrySandbox(ctx context.Context, ref string) (*Sandbox, error) {
 	return fetch[Sandbox](ctx, c, http.MethodPost, sandboxPath(ref, "/retry"), nil)
+}
+
+// ForkSandbox returns the copy once it has been taken. Unless request.Wait is set, it may still be starting.
+func (c *Client) ForkSandbox(ctx context.Context, ref string, request ForkSandbox) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, http.MethodPost, sandboxPath(ref, "/fork"), request)
+}
+
+// PauseSandbox writes a sandbox to disk, and ends any commands in progress. It can be repeated.
+func (c *Client) PauseSandbox(ctx context.Context, ref string) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, http.MethodPost, sandboxPath(ref, "/pause"), nil)
+}
+
+// ResumeSandbox starts a sandbox that is paused or has stopped, and returns once it is no longer starting.
+func (c *Client) ResumeSandbox(ctx context.Context, ref string) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, http.MethodPost, sandboxPath(ref, "/resume"), nil)
 }
 
 // ExtendSandbox counts as use.

@@ -24,6 +24,7 @@ type Status struct {
 	Sandboxes  map[State]int `json:"sandboxes" doc:"How many of those that the caller can see are in each state"`
 	Unfinished []Effect      `json:"unfinished" doc:"For admins: what is half made, half removed or uncertain"`
 	Disk       *Disk         `json:"disk,omitempty" doc:"For admins"`
+	Warmth     []Warmth      `json:"warmth"`
 }
 
 // Disk is what the server's caches and builds take.

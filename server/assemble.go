@@ -29,6 +29,9 @@ import (
 	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/fleet/reaper"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/fleet/service"
+	"github.com/hangar/hangar/internal/fleet/stage"
+	"github.com/hangar/hangar/internal/fleet/warm"
 	"github.com/hangar/hangar/internal/gate/egress"
 	"github.com/hangar/hangar/internal/ident"
 	"github.com/hangar/hangar/internal/ledger"
@@ -44,6 +47,7 @@ const holder = "server"
 // assemble wires the parts by hand, from the store upwards.
 func (s *Server) assemble(ctx context.Context) error {
 	parts := sandbox.Parts{Log: s.log, Store: s.store, People: access.New(s.store, s.log), StepTimeout: s.settings.StepTimeout}
+	parts.Memories = sandbox.Memories(s.dir.Join("paused"))
 	instances := &instance.Launcher{}
 	parts.Instances = instances
 	installation, err := s.identify(ctx, &parts)
@@ -84,6 +88,7 @@ func (s *Server) assemble(ctx context.Context) error {
 
 	undo := map[ledger.Kind]ledger.Undo{
 		intake.CheckoutEffect: func(_ context.Context, id string) error { return parts.Checkouts.Forget(id) },
+		sandbox.MemoryEffect:  parts.Memories.Delete,
 	}
 	for name, p := range instances.Providers {
 		undo[instance.Effect(name)] = p.Destroy
@@ -102,6 +107,15 @@ func (s *Server) assemble(ctx context.Context) error {
 		return err
 	}
 	parts.Builds = s.builds
+	parts.Stages = &stage.Stages{
+		Log: s.log, Store: s.store, Checkouts: parts.Checkouts, Instances: instances,
+		Dir: s.dir.Join("snapshots"), Limit: s.settings.SnapshotLimit, StepTimeout: s.settings.StepTimeout,
+	}
+	if err := parts.Stages.Sweep(ctx); err != nil {
+		s.log.Error("unfinished snapshots were not deleted", "error", err)
+	}
+	s.warmer = warm.New(warm.Parts{Log: s.log, Ledger: parts.Ledger, Builds: s.builds, Stages: parts.Stages, Limit: s.settings.PoolLimit})
+	parts.Warmer = s.warmer
 	if s.sandboxes, err = sandbox.Open(ctx, parts); err != nil {
 		return err
 	}
@@ -160,6 +174,10 @@ func (s *Server) planner(environments *catalog.Catalog, providers map[string]pro
 	planner := &plan.Planner{
 		Catalog: environments, DefaultEnvironment: "bare", DefaultProvider: s.settings.Provider, Providers: map[string]provider.Capabilities{},
 		Members: plan.MemberLimits{Host: s.settings.MemberHost, CPUs: float64(s.settings.MemberCPUs), MemoryGB: float64(s.settings.MemberMemoryGB)},
+		Services: service.Rules{
+			Images: s.settings.ServiceImages, CPUs: s.settings.ServiceCPUs, MemoryGB: s.settings.ServiceMemoryGB,
+			Registry: s.settings.Registry, Prefix: s.settings.ImagePrefix,
+		},
 	}
 	if s.settings.OnDemand && providers[s.settings.Provider].Capabilities().HostUsr {
 		planner.DefaultEnvironment = "host"

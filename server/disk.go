@@ -28,6 +28,13 @@ func (s *Server) diskKeeper() *disk.Keeper {
 			},
 		},
 		disk.Folder("repos and saved work", s.dir.Join("repos"), parts.Checkouts.Prune),
+		{
+			Name: "snapshots", Size: parts.Stages.Size,
+			Prune: func(ctx context.Context, _ []v1.Hash, since time.Time) (int64, error) {
+				return parts.Stages.Prune(ctx, since)
+			},
+		},
+		{Name: "paused sandboxes", Size: func(context.Context) (int64, error) { return disk.Unshared(string(parts.Memories)), nil }},
 		{Name: "image layers", Size: parts.Images.Size, Prune: parts.Images.Prune},
 	}
 	for _, name := range slices.Sorted(maps.Keys(parts.Instances.Providers)) {

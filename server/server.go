@@ -19,6 +19,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/reaper"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/fleet/warm"
 	"github.com/hangar/hangar/internal/store"
 	"github.com/hangar/hangar/internal/unixsock"
 	"github.com/hangar/hangar/internal/version"
@@ -43,6 +44,7 @@ type Server struct {
 	store     *store.Store
 	tcp, unix net.Listener
 	sandboxes *sandbox.Manager
+	warmer    *warm.Warmer
 	builds    *build.Builder
 	reaper    *reaper.Reaper
 	handler   http.Handler
@@ -99,6 +101,9 @@ func (s *Server) close() {
 	}
 	if s.sandboxes != nil {
 		s.sandboxes.Close()
+	}
+	if s.warmer != nil {
+		s.warmer.Close()
 	}
 	if s.builds != nil {
 		s.builds.Close()

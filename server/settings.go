@@ -18,6 +18,7 @@ import (
 	"github.com/hangar/hangar/internal/datadir"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/envimage"
+	"github.com/hangar/hangar/internal/fleet/service"
 )
 
 // Settings configure a server. Start from [LoadSettings], which fills in the
@@ -44,6 +45,11 @@ type Settings struct {
 	MemberHost      bool
 	MemberCPUs      int
 	MemberMemoryGB  int
+	ServiceImages   []string
+	ServiceCPUs     float64
+	ServiceMemoryGB float64
+	SnapshotLimit   int64 // bytes
+	PoolLimit       int
 	LogLevel        slog.Level
 
 	// VaultKey is a secret: keep Settings out of logs.
@@ -76,6 +82,11 @@ var settings = []setting{
 	{"HANGAR_ENV_BUILDS", func(s *Settings, v string) (err error) { s.Builds, err = truth(v); return err }},
 	{"HANGAR_ENV_BUILDS_KEEP", func(s *Settings, v string) (err error) { s.BuildsKeep, err = count(v); return err }},
 	{"HANGAR_ENV_BUILDS_CONCURRENCY", func(s *Settings, v string) (err error) { s.BuildsAtOnce, err = count(v); return err }},
+	{"HANGAR_ENV_SERVICE_IMAGES", func(s *Settings, v string) (err error) { s.ServiceImages, err = patterns(v); return err }},
+	{"HANGAR_ENV_SERVICES_MAX_CPUS", func(s *Settings, v string) (err error) { s.ServiceCPUs, err = amount(v); return err }},
+	{"HANGAR_ENV_SERVICES_MAX_MEMORY_GB", func(s *Settings, v string) (err error) { s.ServiceMemoryGB, err = amount(v); return err }},
+	{"HANGAR_SNAPSHOTS_MAX_GB", func(s *Settings, v string) (err error) { s.SnapshotLimit, err = orZero(v, gigabytes); return err }},
+	{"HANGAR_WARM_POOL_MAX", func(s *Settings, v string) (err error) { s.PoolLimit, err = orZero(v, count); return err }},
 	{"HANGAR_MEMBER_HOST", func(s *Settings, v string) (err error) { s.MemberHost, err = truth(v); return err }},
 	{"HANGAR_MEMBER_MAX_CPUS", func(s *Settings, v string) (err error) { s.MemberCPUs, err = count(v); return err }},
 	{"HANGAR_MEMBER_MAX_MEMORY_GB", func(s *Settings, v string) (err error) { s.MemberMemoryGB, err = count(v); return err }},
@@ -103,7 +114,8 @@ func LoadSettings(environ []string, onDemand bool) (Settings, error) {
 		OnDemand: onDemand, Listen: "127.0.0.1:8787", Provider: "local", ExtraCABundle: values["SSL_CERT_FILE"],
 		StepTimeout: 30 * time.Minute, SaveInterval: 2 * time.Minute,
 		Builds: true, BuildsKeep: 5, BuildsAtOnce: 2, MemberCPUs: 8, MemberMemoryGB: 16,
-		ImagePrefix: "hangar-", CacheLimit: 50e9,
+		ImagePrefix: "hangar-", CacheLimit: 50e9, SnapshotLimit: 10e9, PoolLimit: 8,
+		ServiceImages: service.DefaultImages, ServiceCPUs: 2, ServiceMemoryGB: 2,
 		ProgramDir: filepath.Dir(self), digests: datadir.SettingDigests(environ),
 	}
 	if runtime.GOOS != "linux" {
@@ -170,6 +182,30 @@ func gigabytes(value string) (int64, error) {
 		return 0, fmt.Errorf("%q is not a number of gigabytes above 0", value)
 	}
 	return int64(size * 1e9), nil
+}
+
+func amount(value string) (float64, error) {
+	n, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+	if err != nil || !(n >= 0 && n <= 1e9) {
+		return 0, fmt.Errorf("%q is not a number of 0 or more", value)
+	}
+	return n, nil
+}
+
+// orZero is read for a limit that 0 turns into a ban.
+func orZero[T any](value string, read func(string) (T, error)) (zero T, _ error) {
+	if strings.TrimSpace(value) == "0" {
+		return zero, nil
+	}
+	return read(value)
+}
+
+func patterns(value string) ([]string, error) {
+	items, err := list(value)
+	if err != nil {
+		return nil, err
+	}
+	return items, service.CheckPatterns(items)
 }
 
 // list reads a JSON array of strings, or items between commas.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -25,7 +26,7 @@ func (a *api) sandboxRoutes() {
 	}, func(ctx context.Context, caller access.Person, in *body[client.CreateSandbox]) (*sandboxReply, error) {
 		sandbox, err := a.Sandboxes.Create(ctx, caller, in.Body)
 		if err == nil && in.Body.Wait {
-			return reply(a.Sandboxes.Watch(ctx, caller, sandbox.ID, func(*client.Sandbox) {}))
+			return a.started(ctx, caller, sandbox)
 		}
 		return reply(sandbox, err)
 	})
@@ -66,6 +67,39 @@ func (a *api) sandboxRoutes() {
 			return reply(a.Sandboxes.Retry(ctx, caller, in.Ref))
 		})
 
+	type forking struct {
+		SandboxRef
+		Body *client.ForkSandbox
+	}
+	handle(a, route{pattern: "POST /api/sandboxes/{ref}/fork", id: "fork-sandbox", summary: "Make a copy of a sandbox", status: http.StatusCreated},
+		func(ctx context.Context, caller access.Person, in *forking) (*sandboxReply, error) {
+			request := cmp.Or(in.Body, &client.ForkSandbox{})
+			sandbox, err := a.Sandboxes.Fork(ctx, caller, in.Ref, request.Name)
+			if err == nil && request.Wait {
+				return a.started(ctx, caller, sandbox)
+			}
+			return reply(sandbox, err)
+		})
+
+	handle(a, route{pattern: "POST /api/sandboxes/{ref}/pause", id: "pause-sandbox", summary: "Write a sandbox to disk, with its processes"},
+		func(ctx context.Context, caller access.Person, in *SandboxRef) (*sandboxReply, error) {
+			return reply(a.Sandboxes.Pause(ctx, caller, in.Ref))
+		})
+
+	handle(a, route{pattern: "POST /api/sandboxes/{ref}/resume", id: "resume-sandbox", summary: "Start a sandbox that is paused or has stopped, and wait for it"},
+		func(ctx context.Context, caller access.Person, in *SandboxRef) (*sandboxReply, error) {
+			sandbox, err := a.Sandboxes.Resume(ctx, caller, in.Ref)
+			if err != nil {
+				return nil, err
+			}
+			return a.started(ctx, caller, sandbox)
+		})
+
+	handle(a, route{pattern: "GET /api/warmth", id: "list-warmth", summary: "List snapshots and warm pools"},
+		func(ctx context.Context, caller access.Person, _ *none) (*body[[]client.Warmth], error) {
+			return reply(a.Sandboxes.Warmer.Report(ctx, caller))
+		})
+
 	type extension struct {
 		SandboxRef
 		Body *client.Extend
@@ -78,6 +112,11 @@ func (a *api) sandboxRoutes() {
 			}
 			return reply(a.Sandboxes.Extend(ctx, caller, in.Ref, ttl))
 		})
+}
+
+// started replies with the sandbox once it is no longer starting.
+func (a *api) started(ctx context.Context, caller access.Person, sandbox *client.Sandbox) (*sandboxReply, error) {
+	return reply(a.Sandboxes.Watch(ctx, caller, sandbox.ID, func(*client.Sandbox) {}))
 }
 
 func (a *api) watch(ctx context.Context, caller access.Person, in *SandboxRef) (*huma.StreamResponse, error) {

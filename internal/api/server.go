@@ -63,6 +63,9 @@ func (a *api) status(ctx context.Context, caller access.Person) (client.Status, 
 	for _, sandbox := range sandboxes {
 		status.Sandboxes[sandbox.State]++
 	}
+	if err == nil {
+		status.Warmth, err = a.Sandboxes.Warmer.Report(ctx, caller)
+	}
 	if err != nil || !caller.IsAdmin() {
 		return status, err
 	}

@@ -27,7 +27,11 @@ func writeOutcome(w io.Writer, s *client.Sandbox, took time.Duration) {
 		fmt.Fprintf(w, "%s is running, but not ready. Look inside with `hangar sb shell %[1]s`, or end it with `hangar sb rm %[1]s`.\n", s.Name)
 		return
 	}
-	fmt.Fprintf(w, "\n%s is ready after %s.\n", s.Name, steps.Duration(took.Seconds()))
+	from := ""
+	if s.Stage != "" {
+		from = ", from " + origin(s)
+	}
+	fmt.Fprintf(w, "\n%s is ready after %s%s.\n", s.Name, steps.Duration(took.Seconds()), from)
 	writeProcesses(w, s)
 	writeInfo(w, s)
 
@@ -55,14 +59,25 @@ func writeFields(w io.Writer, pairs ...string) {
 	}
 }
 
-func writeSandbox(w io.Writer, s *client.Sandbox) {
-	from := "its " + s.StartedFrom
-	if s.EnvBuild != nil && s.EnvBuild.ID != "" {
-		from = fmt.Sprintf("build %d (%s)", s.EnvBuild.Version, s.EnvBuild.ID)
+// origin says what a sandbox started from.
+func origin(s *client.Sandbox) string {
+	switch {
+	case s.StartedFrom == "pool":
+		return "the warm pool"
+	case s.Stage != "":
+		return "the " + s.Stage + " snapshot"
+	case s.StartedFrom == "snapshot":
+		return "a snapshot of its parent"
+	case s.StartedFrom == "build":
+		return fmt.Sprintf("build %d (%s)", s.EnvBuild.Version, s.EnvBuild.ID)
 	}
+	return "its " + s.StartedFrom
+}
+
+func writeSandbox(w io.Writer, s *client.Sandbox) {
 	writeFields(w,
 		"Name", s.Name, "ID", s.ID, "State", condition(s), "Owner", s.Owner,
-		"Environment", s.Environment+" on "+s.Provider, "Started from", from,
+		"Environment", s.Environment+" on "+s.Provider, "Started from", origin(s), "Fork of", s.ForkOf,
 		"Repo", s.Repo, "Branch", s.Branch, "Commit", s.Commit, "Folder", s.Dir,
 		"Created", humanize.Time(s.CreatedAt), "Expires", humanize.Time(s.ExpiresAt)+", unless it is used")
 
@@ -90,10 +105,10 @@ func condition(s *client.Sandbox) string {
 }
 
 func writeProcesses(w io.Writer, s *client.Sandbox) {
-	if len(s.Processes) > 0 {
-		fmt.Fprintln(w, "\nTerminals:")
-	}
-	for _, p := range s.Processes {
+	for i, p := range s.Processes {
+		if i == 0 || p.Kind != s.Processes[i-1].Kind {
+			fmt.Fprintf(w, "\n%s:\n", map[string]string{"service": "Services", "terminal": "Terminals"}[p.Kind])
+		}
 		var facts []string
 		if p.Port != 0 {
 			facts = append(facts, fmt.Sprintf("port %d", p.Port))

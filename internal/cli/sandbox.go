@@ -17,7 +17,7 @@ import (
 
 func (a *app) sandboxCommands() *cobra.Command {
 	sb := group("sb", "Work with sandboxes, each named by its name or id",
-		a.create(), a.list(), a.get(), a.remove(), a.extend(), a.retry(),
+		a.create(), a.list(), a.get(), a.remove(), a.extend(), a.retry(), a.fork(), a.pause(), a.resume(),
 		a.exec(), a.shell(), a.verify(), a.copy(), a.forward(),
 		a.diff(), a.pull(), a.sync(), a.egress(), a.allow())
 	sb.Aliases = []string{"sandbox"}
@@ -60,7 +60,7 @@ func (a *app) list() *cobra.Command {
 func (a *app) get() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:               "get SB",
-		Short:             "Show a sandbox: its set-up, terminals, failures and refused hosts",
+		Short:             "Show a sandbox: its set-up, processes, failures and refused hosts",
 		Example:           "  hangar sb get app --json",
 		Args:              takes(1, 1),
 		ValidArgsFunction: firstIsSandbox,

@@ -18,13 +18,14 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/cli/ondemand"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
 	"github.com/hangar/hangar/internal/version"
 )
 
 func (a *app) status() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:     "status",
-		Short:   "Show the server, what takes its disk, and anything that it has left unfinished",
+		Short:   "Show the server, its snapshots and pools, what takes its disk, and anything that it has left unfinished",
 		Example: "  hangar status --json",
 		Args:    takes(0, 0),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {
@@ -40,6 +41,9 @@ func (a *app) status() *cobra.Command {
 				fmt.Fprintf(w, "Server\t%s (pid %d, version %s)\n", status.URL, status.PID, status.Version)
 				fmt.Fprintf(w, "Provider\t%s\n", status.Provider)
 				fmt.Fprintf(w, "Sandboxes\t%s\n", cmp.Or(strings.Join(counts, ", "), "none"))
+				for _, warmth := range status.Warmth {
+					writeWarmth(w, warmth)
+				}
 				writeDisk(w, status.Disk)
 				for _, e := range status.Unfinished {
 					fmt.Fprintf(w, "Unfinished\t%s %s of sandbox %s is %s. %s\n", e.Kind, e.ID, e.Sandbox, e.State, e.Reason)
@@ -47,6 +51,24 @@ func (a *app) status() *cobra.Command {
 			})
 		}),
 	})
+}
+
+func writeWarmth(w io.Writer, warmth client.Warmth) {
+	var facts []string
+	for _, stage := range warmth.Snapshots {
+		facts = append(facts, stage+" snapshot")
+	}
+	if warmth.PoolSize > 0 {
+		facts = append(facts, fmt.Sprintf("%d of %d in the pool", warmth.Pooled, warmth.PoolSize))
+	}
+	if warmth.Busy {
+		facts = append(facts, "being prepared")
+	}
+	if warmth.Error != "" {
+		facts = append(facts, "failed: "+warmth.Error)
+	}
+	line := fmt.Sprintf("%s (%s on %s): %s", cmp.Or(warmth.Repo, "no repo"), warmth.Environment, warmth.Provider, strings.Join(facts, ", "))
+	fmt.Fprintf(w, "Warm\t%s\n", plain.Line(line))
 }
 
 func writeDisk(w io.Writer, disk *client.Disk) {
@@ -190,8 +212,8 @@ func (a *app) stopServer(ctx context.Context, all, force bool) (downResult, erro
 func (a *app) gc() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:     "gc",
-		Short:   "Delete cached images and repos that no sandbox uses",
-		Long:    "Delete cached images and repos that no sandbox or build uses. Saved work is kept,\nand so is what was fetched or built in the last ten minutes.",
+		Short:   "Delete cached images, repos and snapshots that no sandbox uses",
+		Long:    "Delete cached images, repos and snapshots that no sandbox or build uses. Saved work is\nkept, and so is what was fetched, built or started from in the last ten minutes.",
 		Example: "  hangar gc",
 		Args:    takes(0, 0),
 		RunE: a.calls(func(ctx context.Context, c *client.Client, _ []string) error {

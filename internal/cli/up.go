@@ -32,7 +32,7 @@ func (o *order) addFlags(command *cobra.Command) {
 	flags.StringVar(&o.provider, "provider", "", "`where` it runs (default: the server's HANGAR_PROVIDER)")
 	flags.StringArrayVar(&o.allow, "allow", nil, "also let it reach this `host`, host:port or *.domain; repeatable")
 	flags.StringArrayVar(&o.copies, "copy", nil, "place this ignored `file`, such as .env, before start; repeatable")
-	flags.Var(&o.ttl, "ttl", "remove it after this long unused (default 4h)")
+	flags.Var(&o.ttl, "ttl", "after this long unused, pause it on local and remove it elsewhere (default 4h)")
 }
 
 func (a *app) up() *cobra.Command {
@@ -165,6 +165,11 @@ func (a *app) follow(ctx context.Context, c *client.Client, started *client.Sand
 	case err != nil:
 		return fault.Failed.Errorf("%w", err).Hint(next, started.Name)
 	}
+	return a.conclude(sandbox, began)
+}
+
+// conclude says how a sandbox stands after its set-up, and fails unless it is ready.
+func (a *app) conclude(sandbox *client.Sandbox, began time.Time) error {
 	if !sandbox.Ready {
 		var trouble strings.Builder
 		writeInfo(&trouble, sandbox)

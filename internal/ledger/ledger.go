@@ -53,6 +53,11 @@ func (l *Ledger) Do(ctx context.Context, holder string, kind Kind, id string, ap
 	return l.store.PutEffect(ctx, effect)
 }
 
+// Transfer gives an effect to another holder, in one step.
+func (l *Ledger) Transfer(ctx context.Context, holder string, kind Kind, id string) error {
+	return l.store.MoveEffect(ctx, store.Effect{Kind: string(kind), ID: id, Holder: holder})
+}
+
 // Undo removes a holder's effects of the given kinds, or of all kinds, newest
 // first. It goes on past a failure, and can be repeated.
 func (l *Ledger) Undo(ctx context.Context, holder string, kinds ...Kind) error {

@@ -29,6 +29,11 @@ func (s *Store) PutEffect(ctx context.Context, e Effect) error {
 		e.Kind, e.ID, e.Installation, e.Holder, e.State, e.Reason, time.Now().UnixMilli())
 }
 
+// MoveEffect stores an effect's holder.
+func (s *Store) MoveEffect(ctx context.Context, e Effect) error {
+	return s.exec(ctx, `UPDATE effects SET holder = $3 WHERE kind = $1 AND id = $2`, e.Kind, e.ID, e.Holder)
+}
+
 // DeleteEffect strikes an effect out.
 func (s *Store) DeleteEffect(ctx context.Context, e Effect) error {
 	return s.exec(ctx, `DELETE FROM effects WHERE kind = $1 AND id = $2`, e.Kind, e.ID)

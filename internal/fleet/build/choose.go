@@ -34,6 +34,8 @@ type Choice struct {
 	Installed bool
 	Info      *client.EnvBuild // nil if there is nothing to build
 	Warnings  []string
+	// Coming, unless nil, is closed when the build of this very key has ended.
+	Coming <-chan struct{}
 }
 
 // Choose picks the build for a sandbox whose image has that identity. The ticket's
@@ -72,6 +74,9 @@ func (b *Builder) Choose(ctx context.Context, t intake.Ticket, image string, eff
 		}
 		choice, damage := b.open(ctx, n, image, s)
 		if damage == nil {
+			if s.coming != nil {
+				choice.Coming = s.coming.done
+			}
 			return choice, nil
 		}
 		s.best.abandon("its files were damaged: " + damage.Error())

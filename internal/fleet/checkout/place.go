@@ -34,8 +34,8 @@ type Placed struct {
 }
 
 // Place writes the checkout into a fresh sandbox: the source or, once there is
-// any, the saved work. over is the stamp of the build that the sandbox started
-// from, or nil. Place may be repeated after a failure, but must not be called on
+// any, the saved work. over is the stamp of the build or snapshot that the sandbox
+// started from, or nil. Place may be repeated after a failure, but must not be called on
 // a sandbox in use.
 func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn, over *Stamp) (*Placed, error) {
 	r, unlock, err := c.open(ctx, id)
@@ -43,6 +43,9 @@ func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn, over 
 		return nil, err
 	}
 	defer unlock()
+	if over != nil && over.Sealed == r.likeness() {
+		return &Placed{Failures: r.Failures, Stamp: over}, r.adopt(over)
+	}
 	if r.Placed {
 		r.Placed = false
 		if err := r.write(); err != nil {
@@ -57,10 +60,10 @@ func (c *Checkouts) Place(ctx context.Context, id string, conn *link.Conn, over 
 	box, over := sandbox{conn}, cmp.Or(over, &Stamp{})
 	placed := &Placed{Failures: r.Failures, Stamp: &Stamp{Dir: r.Source.Dir, Modules: map[string]stampedModule{}}}
 	err = box.extract(ctx, func(a *archive) error {
-		placed.Stamp.Time = a.time
+		placed.Stamp.Time = cmp.Or(over.Time, a.time)
 		for _, m := range r.attached() {
 			m.PlacedWork, m.Leftovers, m.Bulk = m.Saved.Work, nil, nil
-			p := placement{archive: a, box: box, record: r, module: m, store: r.store(m), dir: r.inSandbox(m), built: over.Modules[m.Path], builtAt: over.Time}
+			p := placement{archive: a, box: box, record: r, module: m, store: r.store(m), dir: r.inSandbox(m), built: over.Modules[m.Path], builtAt: over.Time, sealed: over.Sealed != ""}
 			if err := p.write(ctx, path.Join(scratch, digest(m.Path))); err != nil {
 				return err
 			}
@@ -89,6 +92,7 @@ type placement struct {
 
 	built   stampedModule // what is there already; zero for nothing
 	builtAt time.Time
+	sealed  bool            // it has a whole .git
 	inPlace map[string]bool // those of its files that stay
 
 	staged, working git.Entries

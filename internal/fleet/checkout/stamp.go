@@ -15,12 +15,14 @@ import (
 	"github.com/hangar/hangar/internal/link"
 )
 
-// Stamp describes a checkout as a build holds it, so that Place need only write
-// what differs. Builds store it.
+// Stamp describes a checkout as a build or a snapshot holds it, so that Place need
+// only write what differs. Both store it.
 type Stamp struct {
 	Dir     string                   `json:"dir"`
-	Time    time.Time                `json:"time"` // of every placed file
+	Time    time.Time                `json:"time"` // of the files that were placed first; git reads any others again
 	Modules map[string]stampedModule `json:"modules"`
+	// Sealed is the checkout's likeness, if all of its .git is there too.
+	Sealed string `json:"sealed,omitempty"`
 }
 
 type stampedModule struct {
@@ -59,12 +61,16 @@ func (c *Checkouts) AddBaseline(ctx context.Context, id string, stamp *Stamp) er
 		return err
 	}
 	defer unlock()
+	r.addBaseline(stamp)
+	return nil
+}
+
+func (r *record) addBaseline(stamp *Stamp) {
 	for _, m := range r.attached() {
 		stamped := stamp.Modules[m.Path]
 		stamped.Leftovers, stamped.Bulk = m.Leftovers, m.Bulk
 		stamp.Modules[m.Path] = stamped
 	}
-	return nil
 }
 
 // Fits returns why a checkout can't be placed over a build, or nil. A build fits
@@ -93,9 +99,26 @@ func sameRemote(a, b string) bool {
 	return first.Host == second.Host && strings.TrimPrefix(first.Path, "/") == strings.TrimPrefix(second.Path, "/")
 }
 
-// Fork gives a build a checkout of its own, with none of the files to copy. Call
-// it before the sandbox from has had any work saved.
+// Fork gives a build or a pool a checkout of its own, to be placed anew and with none
+// of the files to copy. It has whatever work the sandbox from has had saved.
 func (c *Checkouts) Fork(ctx context.Context, from, to string) error {
+	return c.fork(ctx, from, to, func(fork, _ *record) error {
+		fork.Copies, fork.Placed = nil, false
+		return nil
+	})
+}
+
+// ForkPlaced is Fork for a sandbox that gets its files, and so its checkout, from the other.
+func (c *Checkouts) ForkPlaced(ctx context.Context, from, to string) error {
+	return c.fork(ctx, from, to, func(fork, r *record) error {
+		if len(r.Copies) == 0 {
+			return nil
+		}
+		return os.Link(r.copiesFile(), fork.copiesFile())
+	})
+}
+
+func (c *Checkouts) fork(ctx context.Context, from, to string, adjust func(fork, original *record) error) error {
 	r, unlock, err := c.open(ctx, from)
 	if err != nil {
 		return err
@@ -106,8 +129,7 @@ func (c *Checkouts) Fork(ctx context.Context, from, to string) error {
 		return err
 	}
 	defer unlock()
-	fork.Copies, fork.Placed = nil, false
-	if err := os.Mkdir(fork.dir, 0o700); err != nil {
+	if err := errors.Join(os.Mkdir(fork.dir, 0o700), adjust(&fork, r)); err != nil {
 		return err
 	}
 	for _, m := range r.Modules {
@@ -125,6 +147,10 @@ func (c *Checkouts) Entries(ctx context.Context, id string, match func(name stri
 		return nil, err
 	}
 	defer unlock()
+	return r.entries(ctx, match)
+}
+
+func (r *record) entries(ctx context.Context, match func(name string) bool) (git.Entries, error) {
 	matched := git.Entries{}
 	for _, m := range r.attached() {
 		entries, err := r.store(m).Tree(ctx, m.Saved.Work, "-r")
@@ -157,6 +183,9 @@ func (p *placement) clear() error {
 		} else {
 			stale = append(stale, name)
 		}
+	}
+	if p.sealed {
+		stale = append(stale, ".git/refs", ".git/shallow") // either would outrank what is written
 	}
 	for _, name := range stale {
 		if err := p.add(tar.Header{Typeflag: link.RemoveEntry, Name: path.Join(p.dir, name)}, nil); err != nil {

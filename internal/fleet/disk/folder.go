@@ -57,3 +57,14 @@ func (f *folder) size(ctx context.Context) (int64, error) {
 	}
 	return total, err
 }
+
+// Unshared is the bytes that deleting dir would free: those of its files that have no other name.
+func Unshared(dir string) (total int64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink == 1 {
+			total += info.Size()
+		}
+		return nil
+	})
+	return total
+}

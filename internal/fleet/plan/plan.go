@@ -19,6 +19,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/forge"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/policy"
+	"github.com/hangar/hangar/internal/fleet/service"
 	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/recipe"
@@ -46,6 +47,9 @@ type Plan struct {
 	Runtime spec.Runtime `json:"runtime"`
 	// BuildSecrets names the credential of each id. A build gets them, and no sandbox does.
 	BuildSecrets map[string]string `json:"build_secrets,omitempty"`
+	// Services is those of Runtime's that may run.
+	Services []service.Service `json:"services,omitempty"`
+	WarmPool int               `json:"warm_pool,omitempty"`
 
 	// Asked is what the request chose for itself.
 	Asked struct {
@@ -96,6 +100,7 @@ type Planner struct {
 	DefaultEnvironment string
 	DefaultProvider    string
 	Members            MemberLimits
+	Services           service.Rules
 	// MayUse returns nil if a person was granted a credential.
 	MayUse func(ctx context.Context, personID, credential string) error
 }
@@ -117,7 +122,7 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	plan.Asked.Environment, plan.Asked.Provider = request.Environment, request.Provider
 	plan.Environment, plan.OneOff, plan.Trusted = environment.Name, request.EnvironmentFile != nil, len(environment.Members) == 0
 	plan.Resources, plan.RuntimeClass, plan.OnHost = environment.Resources, environment.RuntimeClass.Value, environment.Root() == spec.HostBase
-	plan.Runtime = file.Over(environment.Runtime)
+	plan.Runtime, plan.WarmPool = file.Over(environment.Runtime), environment.WarmPool.Value
 	plan.noteIgnored("the environment "+environment.Name, environment.Fields())
 	plan.noteIgnored(spec.RepoFilePath, file.Fields())
 	if repo.Policy.Heavy == "on" {
@@ -133,6 +138,7 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	if plan.Provider, err = p.provider(request, plan); err != nil {
 		return Plan{}, err
 	}
+	p.addServices(&plan)
 	if plan.Egress, err = netpolicy.NewPolicy(environment.Egress, netpolicy.Admin); err != nil {
 		return Plan{}, err
 	}

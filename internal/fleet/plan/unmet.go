@@ -12,9 +12,8 @@ import (
 var honoured = []string{
 	"name", "description", "extends", "base", "image", "egress", "resources", "runtime_class",
 	"tools", "dependencies", "files", "skills", "repo", "build_secrets", "lockfiles",
-	"env", "install", "start", "terminals", "ports", "verify",
-	"mocks",    // for the reader only
-	"snapshot", // start always runs afresh, which either value allows
+	"env", "install", "start", "terminals", "ports", "verify", "services", "snapshot", "warm_pool",
+	"mocks", // for the reader only
 }
 
 func (p *Plan) noteIgnored(source string, fields []string) {

@@ -4,105 +4,164 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fleet/build"
-	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/intake"
 	"github.com/hangar/hangar/internal/fleet/setup"
+	"github.com/hangar/hangar/internal/fleet/stage"
 	"github.com/hangar/hangar/internal/ident"
 	"github.com/hangar/hangar/internal/link"
-	"github.com/hangar/hangar/internal/plain"
 	"github.com/hangar/hangar/internal/recipe"
 )
 
-// boot makes the attempt usable. It calls keepLink once the instance exists.
-func (m *Manager) boot(ctx context.Context, b *box, keepLink func()) error {
+// The shortcuts, as started_from names them.
+const (
+	fromPool     = "pool"
+	fromSnapshot = "snapshot"
+)
+
+// boot makes the attempt usable, by the shortest way that there is. It returns
+// the blueprint if the next sandbox is likely to have the same.
+func (m *Manager) boot(ctx context.Context, b *box, keepLink linker) (*stage.Blueprint, error) {
 	r := b.now()
-	var base image.Image
-	err := m.step(ctx, b, "image", func(ctx context.Context) error {
-		document, err := m.Store.SandboxRecipe(ctx, r.ID)
-		if err == nil {
-			r.Plan.Recipe = recipe.Recipe{}
-			err = json.Unmarshal([]byte(document), &r.Plan.Recipe)
-		}
-		if err == nil {
-			base, err = m.Forge.Image(ctx, r.Plan.ImageOrder(nil))
-			b.note(func(r *record) { r.Attempt.Image = base.Digest })
-		}
-		return err
-	})
-	if err != nil {
-		return err
+	blueprint, err := m.gather(ctx, b)
+	if err == nil && r.Source != nil && r.Attempt.Build == nil {
+		err = m.chooseBuild(ctx, b, &blueprint)
 	}
-	from, err := m.chooseBuild(ctx, b, r, base)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	base.Root.Build = from.Layer
-	err = m.step(ctx, b, "sandbox", func(ctx context.Context) error {
-		if err := m.Instances.Create(ctx, r.ID, r.Attempt.ID, r.Plan.InstanceOrder(base.Root)); err != nil {
+	var in *stage.Instance
+	err = m.step(ctx, b, "sandbox", func(ctx context.Context) (err error) {
+		if blueprint, err = m.Stages.Complete(ctx, blueprint); err != nil {
 			return err
 		}
-		keepLink()
-		who := setup.Identity{ID: r.ID, Name: r.Name, Dir: r.dir(), ImageEnv: base.Env, Build: b.now().Attempt.Build}
-		return b.overLink(ctx, func(conn *link.Conn) error {
-			_, err := link.Configure.Do(ctx, conn, setup.Config(who, r.Plan, m.StepTimeout))
-			return err
-		})
+		if !r.Attempt.Cold {
+			in = m.shortcut(ctx, b, blueprint)
+		}
+		if in == nil {
+			in = &stage.Instance{Stamp: blueprint.Build.Stamp}
+			return m.createInstance(ctx, b, blueprint, keepLink)
+		}
+		keepLink(in.Link)
+		return m.configure(ctx, b)
 	})
 	if err == nil && r.Source != nil {
-		err = m.step(ctx, b, "checkout", func(ctx context.Context) error { return m.placeCheckout(ctx, b, from.Stamp) })
+		err = m.step(ctx, b, "checkout", func(ctx context.Context) error { return m.placeCheckout(ctx, b, in.Stamp) })
 	}
-	if err == nil {
-		b.update(func(r *record) {
-			r.Attempt.Usable, r.Effort, r.FirstUsable = true, build.TakeWhatThereIs, cmp.Or(r.FirstUsable, time.Now().UTC())
-		})
+	if err != nil {
+		return nil, err
 	}
-	return err
+	b.update(func(r *record) {
+		for _, name := range blueprint.StepsBefore(in.Stage) {
+			r.addStep(name, client.StepDone)
+		}
+		r.becomeUsable()
+	})
+	if !r.FirstUsable.IsZero() || r.Attempt.Cold {
+		return nil, nil
+	}
+	return &blueprint, nil
 }
 
-// chooseBuild puts its choice on the record. An attempt that begins with one there goes without a build.
-func (m *Manager) chooseBuild(ctx context.Context, b *box, r record, base image.Image) (choice build.Choice, err error) {
-	if r.Source == nil || r.Attempt.Build != nil {
-		return choice, nil
-	}
+func (r *record) becomeUsable() {
+	r.Attempt.Usable, r.Effort, r.FirstUsable = true, build.TakeWhatThereIs, cmp.Or(r.FirstUsable, time.Now().UTC())
+}
+
+// gather gets the images of the sandbox and its services, and puts them on the record.
+func (m *Manager) gather(ctx context.Context, b *box) (stage.Blueprint, error) {
+	r := b.now()
 	owner := access.Person{ID: r.OwnerID, Name: r.Owner, Role: access.Member}
 	if r.ByAdmin {
 		owner.Role = access.Admin
 	}
+	blueprint := stage.Blueprint{
+		Ticket:   intake.Ticket{ID: r.ID, Owner: owner, Repo: r.Repo, Source: r.Source, Plan: r.Plan, AsOf: r.FirstUsable},
+		Personal: r.HasCopies,
+	}
+	err := m.step(ctx, b, "image", func(ctx context.Context) (err error) {
+		if blueprint.Plan.Recipe, err = m.recipeOf(ctx, r.ID); err != nil {
+			return err
+		}
+		if blueprint.Image, err = m.Forge.Image(ctx, blueprint.Plan.ImageOrder(nil)); err != nil {
+			return err
+		}
+		leftOut := blueprint.AddServices(ctx, m.Images)
+		b.note(func(r *record) {
+			contents := blueprint.Contents()
+			r.Attempt.Images, r.Attempt.ImageEnv, r.Attempt.Services = blueprint.Images(), contents.ImageEnv, contents.Services
+			r.Attempt.Failures = append(r.Attempt.Failures, leftOut...)
+		})
+		return nil
+	})
+	return blueprint, err
+}
+
+func (m *Manager) recipeOf(ctx context.Context, id string) (found recipe.Recipe, _ error) {
+	document, err := m.Store.SandboxRecipe(ctx, id)
+	if err != nil {
+		return found, err
+	}
+	err = json.Unmarshal([]byte(document), &found)
+	return found, err
+}
+
+// chooseBuild puts its choice in the blueprint and on the record.
+func (m *Manager) chooseBuild(ctx context.Context, b *box, blueprint *stage.Blueprint) (err error) {
 	choose := func(ctx context.Context) (err error) {
-		choice, err = m.Builds.Choose(ctx, intake.Ticket{ID: r.ID, Owner: owner, Repo: r.Repo, Source: r.Source, Plan: r.Plan, AsOf: r.FirstUsable}, base.Identity, r.Effort)
+		blueprint.Build, err = m.Builds.Choose(ctx, blueprint.Ticket, blueprint.Image.Identity, b.now().Effort)
 		return err
 	}
-	if r.Plan.Runtime.Install.Value == "" {
+	if blueprint.Plan.Runtime.Install.Value == "" {
 		err = choose(ctx) // nothing to wait for, and so nothing to show
 	} else {
 		err = m.step(ctx, b, "build", choose)
 	}
 	b.note(func(r *record) {
-		r.Attempt.Build, r.Attempt.Installed = choice.Info, choice.Installed
-		for _, warning := range choice.Warnings {
-			r.warn(warning)
-		}
+		r.Attempt.Contents = blueprint.Contents()
+		r.warn(blueprint.Build.Warnings...)
 	})
-	return choice, err
+	return err
 }
 
-// withoutBuild begins another attempt, from the image, after one that could not
-// start from its build. It reports whether that was the case.
-func (b *box) withoutBuild(cause error) (again bool) {
-	b.update(func(r *record) {
-		if again = r.alive() && !r.Attempt.Usable && r.Attempt.fromBuild(); again {
-			reason := fmt.Sprintf("build %d would not start (%s), so install runs in this sandbox", r.Attempt.Build.Version, plain.Line(cause.Error()))
-			r.Attempt = attempt{ID: ident.New(), Failures: slices.Clone(r.Plan.Unmet), Build: &client.EnvBuild{Fallback: true, Reason: reason}}
+// shortcut gives the attempt an instance from a pool or a snapshot, or returns nil.
+func (m *Manager) shortcut(ctx context.Context, b *box, blueprint stage.Blueprint) *stage.Instance {
+	var warnings []string
+	in, way := m.Warmer.Claim(ctx, b.id, blueprint), fromPool
+	if in == nil {
+		in, warnings = m.Stages.Restore(ctx, b.id, blueprint, b)
+		way = fromSnapshot
+	}
+	b.note(func(r *record) {
+		if r.warn(warnings...); in != nil {
+			r.Attempt.Instance, r.Attempt.Stage, r.Attempt.Shortcut = in.ID, in.Stage, way
 		}
 	})
-	return again
+	return in
+}
+
+// createInstance gives the attempt one that starts from nothing.
+func (m *Manager) createInstance(ctx context.Context, b *box, blueprint stage.Blueprint, keepLink linker) error {
+	id := ident.New()
+	if err := m.Instances.Create(ctx, b.id, id, blueprint.Order()); err != nil {
+		return err
+	}
+	b.note(func(r *record) { r.Attempt.Instance = id })
+	keepLink(nil)
+	return m.configure(ctx, b)
+}
+
+// configure tells the attempt's instance which sandbox it is.
+func (m *Manager) configure(ctx context.Context, b *box) error {
+	r := b.now()
+	config := setup.Config(setup.Identity{ID: r.ID, Name: r.Name, Dir: r.dir(), Contents: r.Attempt.Contents}, r.Plan, m.StepTimeout)
+	return b.overLink(ctx, func(conn *link.Conn) error {
+		_, err := link.Configure.Do(ctx, conn, config)
+		return err
+	})
 }
 
 func (a attempt) fromBuild() bool { return a.Build != nil && a.Build.ID != "" }

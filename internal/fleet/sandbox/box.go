@@ -2,116 +2,18 @@ package sandbox
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/hangar/hangar/client"
-	"github.com/hangar/hangar/internal/fleet/build"
-	"github.com/hangar/hangar/internal/fleet/checkout"
-	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/store"
 )
-
-// record is all that is stored of a sandbox. What has a JSON name is the row's
-// document, and every later version must read it.
-type record struct {
-	ID        string       `json:"-"`
-	Name      string       `json:"-"`
-	OwnerID   string       `json:"-"`
-	Owner     string       `json:"-"`
-	State     client.State `json:"-"`
-	CreatedAt time.Time    `json:"-"`
-	ExpiresAt time.Time    `json:"-"`
-
-	Plan      plan.Plan        `json:"plan"`
-	Source    *checkout.Source `json:"source,omitempty"` // nil for no repo
-	HasCopies bool             `json:"has_copies,omitempty"`
-	TTL       time.Duration    `json:"ttl"`
-	Warnings  []string         `json:"warnings,omitempty"`
-	Refusals  []client.Refusal `json:"refusals,omitempty"`
-	Attempt   attempt          `json:"attempt"`
-
-	Repo string `json:"repo,omitempty"` // its name for builds and policy
-	// ByAdmin: its owner was an admin when it was made.
-	ByAdmin bool `json:"by_admin,omitempty"`
-	// Effort is how far it goes for a build. That ends once it has been usable, as its checkout may then hold work.
-	Effort      build.Effort `json:"effort,omitempty"`
-	FirstUsable time.Time    `json:"first_usable,omitzero"`
-}
-
-// attempt is one life of a sandbox, from a new instance to its end.
-type attempt struct {
-	ID string `json:"id"` // also the provider's name for the instance
-	// Usable: the agent is configured and the checkout is in place. Until then an
-	// attempt holds nothing worth keeping.
-	Usable bool `json:"usable"`
-	// Used: someone has had the chance to change its files.
-	Used bool `json:"used"`
-
-	Image string           `json:"image,omitempty"` // its digest
-	Build *client.EnvBuild `json:"build,omitempty"`
-	// Installed: its build has done install.
-	Installed bool `json:"installed,omitempty"`
-
-	Steps    []client.Step         `json:"steps,omitempty"`
-	Failures []client.SetupFailure `json:"failures,omitempty"`
-}
-
-func decode(row store.Sandbox) (record, error) {
-	r := record{
-		ID: row.ID, Name: row.Name, OwnerID: row.OwnerID, Owner: row.Owner,
-		State: client.State(row.State), CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt,
-	}
-	if err := json.Unmarshal([]byte(row.Document), &r); err != nil {
-		return record{}, fmt.Errorf("reading sandbox %s: %w", row.ID, err)
-	}
-	return r, nil
-}
-
-// add stores a new sandbox, its recipe first so that no row is ever without one.
-func (r *record) add(ctx context.Context, s *store.Store) error {
-	document, err := json.Marshal(r.Plan.Recipe)
-	if err != nil {
-		return err
-	}
-	if err := s.AddSandboxRecipe(ctx, r.ID, string(document)); err != nil {
-		return err
-	}
-	if err := r.put(ctx, s); err != nil {
-		return errors.Join(err, s.DeleteSandbox(context.WithoutCancel(ctx), r.ID))
-	}
-	return nil
-}
-
-func (r *record) put(ctx context.Context, s *store.Store) error {
-	document, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return s.PutSandbox(ctx, store.Sandbox{
-		ID: r.ID, Name: r.Name, OwnerID: r.OwnerID, State: string(r.State),
-		CreatedAt: r.CreatedAt, ExpiresAt: r.ExpiresAt, Document: string(document),
-	})
-}
-
-// alive reports whether the sandbox has, or is about to have, an instance.
-func (r *record) alive() bool { return r.State == client.Starting || r.State == client.Running }
-
-func (r *record) dir() string {
-	if r.Source == nil {
-		return link.Workspace
-	}
-	return r.Source.Dir
-}
 
 // box is a sandbox in this server's memory.
 type box struct {
@@ -121,7 +23,7 @@ type box struct {
 	// refusalPace keeps a flood of refused hosts out of the log and the database.
 	refusalPace *rate.Limiter
 
-	// turn is held to start, stop or remove the sandbox. It guards halt, which
+	// turn is held to start, snapshot, stop or remove the sandbox. It guards halt, which
 	// ends the goroutine that tends the attempt and waits for it.
 	turn sync.Mutex
 	halt func()

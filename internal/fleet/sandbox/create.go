@@ -22,31 +22,42 @@ func (m *Manager) Create(ctx context.Context, caller access.Person, request clie
 	if err := checkName(request.Name); err != nil {
 		return nil, err
 	}
+	defer m.Warmer.MakeWay()()
 	id := ident.New()
 	t, err := m.Intake.Take(ctx, caller, id, request)
-	if err == nil {
-		err = m.Store.KeepReserve() // that room is for removing sandboxes, not for making one
-	}
 	var b *box
 	if err == nil {
-		b, err = m.register(ctx, newRecord(t, request), request.Name)
+		b, err = m.launch(ctx, newRecord(t, request), request.Name)
 	}
 	if err != nil {
 		return nil, errors.Join(err, m.Ledger.Undo(m.ctx, id))
 	}
-	defer b.turn.Unlock()
 	m.People.Audit(ctx, caller, "sandbox.create", b.id, b.name)
-	m.startAfresh(b)
 	return view(b.now()), nil
+}
+
+// launch stores a new sandbox and starts it.
+func (m *Manager) launch(ctx context.Context, r record, name string) (*box, error) {
+	// That room is for removing sandboxes, not for making one.
+	if err := m.Store.KeepReserve(); err != nil {
+		return nil, err
+	}
+	r.State, r.CreatedAt, r.ExpiresAt = client.Starting, time.Now(), time.Now().Add(r.TTL)
+	b, err := m.register(ctx, r, name)
+	if err != nil {
+		return nil, err
+	}
+	defer b.turn.Unlock()
+	m.startAfresh(b)
+	return b, nil
 }
 
 func newRecord(t intake.Ticket, request client.CreateSandbox) record {
 	r := record{
-		ID: t.ID, OwnerID: t.Owner.ID, Owner: t.Owner.Name, ByAdmin: t.Owner.IsAdmin(), State: client.Starting, CreatedAt: time.Now(),
+		ID: t.ID, OwnerID: t.Owner.ID, Owner: t.Owner.Name, ByAdmin: t.Owner.IsAdmin(),
 		Plan: t.Plan, Source: t.Source, Repo: t.Repo, Warnings: t.Plan.Warnings, Effort: build.StartOne,
 		TTL: cmp.Or(time.Duration(request.TTLSeconds)*time.Second, defaultTTL), HasCopies: len(request.Copies) > 0,
 	}
-	r.ExpiresAt = r.CreatedAt.Add(r.TTL)
 	if t.Source != nil {
 		r.Warnings = slices.Concat(t.Source.Warnings, r.Warnings)
 	}
@@ -57,7 +68,7 @@ func newRecord(t intake.Ticket, request client.CreateSandbox) record {
 }
 
 // register names the sandbox and stores it. It returns the box with its turn held.
-// With no name given it takes the repo's or the environment's, with a number if need be.
+// With no name given it takes its parent's, the repo's or the environment's, with a number if need be.
 func (m *Manager) register(ctx context.Context, r record, name string) (*box, error) {
 	// Held throughout, so that nobody finds the row before its box.
 	m.mu.Lock()

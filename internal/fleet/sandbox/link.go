@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/provider"
@@ -21,12 +22,17 @@ const (
 )
 
 // keepLink holds a link to the attempt's instance until that is gone or ctx ends.
-func (m *Manager) keepLink(ctx context.Context, b *box) error {
+// It begins with first, unless that is nil.
+func (m *Manager) keepLink(ctx context.Context, b *box, first *instance.Link) error {
 	r := b.now()
+	if first != nil {
+		first.HandTo(b)
+		b.hold(ctx, first.Conn)
+	}
 	for {
-		conn, err := m.Instances.Connect(ctx, r.Plan.Provider, r.Attempt.ID, func() netpolicy.Policy { return b.now().Plan.Egress }, b.refused)
+		conn, err := m.Instances.Connect(ctx, r.Plan.Provider, r.Attempt.Instance, b)
 		if err == nil {
-			b.hold(ctx, conn)
+			b.hold(ctx, conn.Conn)
 			continue
 		}
 		if ctx.Err() != nil || errors.Is(err, provider.ErrGone) {
@@ -44,6 +50,12 @@ func (m *Manager) keepLink(ctx context.Context, b *box) error {
 		}
 	}
 }
+
+// Policy implements [instance.Keeper].
+func (b *box) Policy() netpolicy.Policy { return b.now().Plan.Egress }
+
+// Review implements [instance.Keeper].
+func (b *box) Review(repoFile []byte) []string { return b.now().Plan.Review(repoFile) }
 
 // hold offers conn to callers until it drops or ctx ends.
 func (b *box) hold(ctx context.Context, conn *link.Conn) {

@@ -24,13 +24,15 @@ import (
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/intake"
+	"github.com/hangar/hangar/internal/fleet/stage"
+	"github.com/hangar/hangar/internal/fleet/warm"
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/store"
 )
 
 const (
 	defaultTTL = 240 * time.Minute
-	// keepWork is how long saved work outlives the sandbox's processes.
+	// keepWork is how long a sandbox stays paused or stopped, and how long its saved work outlives it.
 	keepWork = 7 * 24 * time.Hour
 )
 
@@ -46,7 +48,10 @@ type Parts struct {
 	Images    *image.Store
 	Forge     *forge.Forge
 	Checkouts *checkout.Checkouts
+	Stages    *stage.Stages
+	Warmer    *warm.Warmer
 
+	Memories    Memories
 	StepTimeout time.Duration
 }
 

@@ -38,13 +38,15 @@ func nameLike(text string) string {
 		return unicode.ToLower(r)
 	}, norm.NFKD.String(text))
 	name := notInName.ReplaceAllString(bare, "-")
-	return cmp.Or(strings.Trim(name[:min(len(name), maxName-8)], "-"), "sandbox")
+	return cmp.Or(strings.Trim(name[:min(len(name), maxName-10)], "-"), "sandbox")
 }
 
 // freeName is called with m.mu held.
 func (m *Manager) freeName(r record) string {
 	base := nameLike(r.Plan.Environment)
-	if r.Source != nil {
+	if parent := m.boxes[r.Parent]; parent != nil {
+		base = nameLike(parent.name) + "-fork"
+	} else if r.Source != nil {
 		base = nameLike(r.Source.Name)
 	}
 	taken := map[string]bool{}

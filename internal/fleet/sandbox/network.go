@@ -13,7 +13,8 @@ import (
 // maxRefusals is how many refused destinations a sandbox remembers; the oldest go first.
 const maxRefusals = 50
 
-func (b *box) refused(refusal netpolicy.Refusal) {
+// Refused implements [instance.Keeper].
+func (b *box) Refused(refusal netpolicy.Refusal) {
 	entry := client.Refusal(refusal)
 	if slices.Contains(b.now().Refusals, entry) {
 		return

@@ -41,14 +41,17 @@ func (m *Manager) recover(ctx context.Context) error {
 	}
 	ended := m.Instances.Census(ctx)
 	for _, b := range m.all() {
-		m.resume(b, ended)
+		m.takeOver(b, ended)
 	}
 	return nil
 }
 
-func (m *Manager) resume(b *box, ended func(provider, id string) bool) {
+func (m *Manager) takeOver(b *box, ended func(provider, id string) bool) {
 	b.turn.Lock()
 	defer b.turn.Unlock()
+	if err := m.settlePause(b); err != nil {
+		b.log.Error("a pause was not cleared up", "error", err)
+	}
 	switch r := b.now(); {
 	case r.State == client.Removing:
 		if err := m.finishRemoval(m.ctx, b); err != nil {
@@ -57,15 +60,15 @@ func (m *Manager) resume(b *box, ended func(provider, id string) bool) {
 	case !r.alive():
 	case !r.Attempt.Usable:
 		m.startAfresh(b)
-	case ended(r.Plan.Provider, r.Attempt.ID):
+	case !r.Attempt.Frozen && ended(r.Plan.Provider, r.Attempt.Instance):
 		m.endAttempt(b, errors.New("its processes ended while no server was running, as at a reboot"))
 	default:
 		m.tend(b)
 	}
 }
 
-// undoUnfinishedCreates removes effects whose sandbox was never written down.
-// Nobody was told of such a sandbox, so nobody misses it.
+// undoUnfinishedCreates removes effects whose holder is no sandbox: that of a build, of a pool,
+// or of a sandbox that was never written down. Nobody was told of one, so nobody misses it.
 func (m *Manager) undoUnfinishedCreates(ctx context.Context, rows []store.Sandbox) error {
 	known := map[string]bool{}
 	for _, row := range rows {

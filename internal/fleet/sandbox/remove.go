@@ -8,6 +8,7 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/instance"
 )
 
 // lastTry bounds a save that a removal can do without.
@@ -52,7 +53,7 @@ func (m *Manager) remove(ctx context.Context, caller access.Person, b *box, forc
 // finishRemoval is called with b.turn held.
 func (m *Manager) finishRemoval(ctx context.Context, b *box) error {
 	b.halt()
-	if err := errors.Join(m.Instances.Destroy(ctx, b.id, b.now().Plan.Provider), m.Checkouts.DropCopies(b.id)); err != nil {
+	if err := errors.Join(m.Ledger.Undo(ctx, b.id, instance.Effect(b.now().Plan.Provider), MemoryEffect), m.Checkouts.DropCopies(b.id)); err != nil {
 		return fault.Failed.Errorf("%w", err).Hint("Mend that, then run `hangar sb rm %s` again.", b.name)
 	}
 	b.update(func(r *record) { r.State, r.ExpiresAt = client.Removed, time.Now().Add(keepWork) })
@@ -62,8 +63,8 @@ func (m *Manager) finishRemoval(ctx context.Context, b *box) error {
 	return nil
 }
 
-// Expire ends what the sandbox with this id still has, if its time was up at
-// now: first the sandbox, and once that has been removed, its saved work.
+// Expire takes the sandbox with this id one step on, if its time was up at now: from
+// running to paused where that can be, then to removed, and then its saved work goes.
 func (m *Manager) Expire(ctx context.Context, id string, now time.Time) error {
 	b, err := m.findAny(ctx, access.Hangar, id)
 	if err != nil {
@@ -72,11 +73,18 @@ func (m *Manager) Expire(ctx context.Context, id string, now time.Time) error {
 	b.turn.Lock()
 	defer b.turn.Unlock()
 	b.mu.Lock()
-	state, due := b.record.State, b.users == 0 && !b.record.ExpiresAt.After(now)
+	state, due := b.record.State, b.idle(now)
 	b.mu.Unlock()
 	switch {
 	case !due || state == client.Starting:
 		return nil
+	case state == client.Running && m.Instances.CanSnapshot(b.now().Plan.Provider):
+		err := m.pause(ctx, access.Hangar, b, now)
+		if err == nil || ctx.Err() != nil || b.now().State != client.Running {
+			return err
+		}
+		b.log.Warn("removing what can't be paused", "error", err)
+		fallthrough
 	case state != client.Removed:
 		return m.remove(ctx, access.Hangar, b, false)
 	}

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hangar/hangar/client"
@@ -14,69 +13,33 @@ import (
 	"github.com/hangar/hangar/internal/progress"
 )
 
-// setUp takes a usable attempt to Running, ready or not. It fails only when ctx ends.
+// setUp takes a usable attempt through its steps. It fails only when ctx ends.
 func (m *Manager) setUp(ctx context.Context, b *box) error {
 	r := b.now()
-	var again bool
-	b.note(func(*record) { again, b.again = b.again, false })
-	inside := func(step string, work func(context.Context, *link.Conn) error) bool {
-		return m.step(ctx, b, step, func(ctx context.Context) error {
+	steps := setup.Sequence{Plan: r.Plan, Contents: r.Attempt.Contents, Step: func(name string, work setup.Work) bool {
+		return m.step(ctx, b, name, func(ctx context.Context) error {
 			return b.overLink(ctx, func(conn *link.Conn) error { return work(ctx, conn) })
 		}) == nil
+	}}
+	b.note(func(*record) { steps.Again, b.again = b.again, false })
+	if r.HasCopies {
+		steps.Copy = func(ctx context.Context, conn *link.Conn) error { return m.Checkouts.PlaceCopies(ctx, b.id, conn) }
 	}
-	script := func(name, text string) bool {
-		return text == "" || inside(name, func(ctx context.Context, conn *link.Conn) error {
-			return setup.RunStep(ctx, conn, name, again)
-		})
-	}
-	copies := func() bool {
-		return !r.HasCopies || inside("copy", func(ctx context.Context, conn *link.Conn) error {
-			return m.Checkouts.PlaceCopies(ctx, b.id, conn)
-		})
-	}
-
-	installed := func() bool { return r.Attempt.Installed || script(setup.Install, r.Plan.Runtime.Install.Value) }
-
-	var terminals sync.WaitGroup
-	if script(setup.Setup, r.Plan.Setup) && installed() && copies() && script(setup.Start, r.Plan.Runtime.Start.Value) {
-		for _, t := range r.Plan.Runtime.Terminals {
-			if t.Autostarts() {
-				terminals.Go(func() {
-					inside(terminalStep(t.Name), func(ctx context.Context, conn *link.Conn) error {
-						return setup.RunTerminal(ctx, conn, t.Name, again)
-					})
-				})
-			}
-		}
-	}
-	m.markBaseline(ctx, b)
-	terminals.Wait()
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	b.update(func(r *record) {
-		if r.State == client.Starting {
-			r.State, r.ExpiresAt = client.Running, time.Now().Add(r.TTL)
-		}
-	})
-	return nil
+	steps.Run(func() { m.markBaseline(ctx, b) })
+	return context.Cause(ctx)
 }
 
 // step runs work as a named step, with its timing, progress and failure on the
 // record. A step that has already ended gives its old outcome, and one that ctx
 // cuts short stays running, for whoever takes the attempt over.
 func (m *Manager) step(ctx context.Context, b *box, name string, work func(context.Context) error) error {
-	var state client.StepState
-	b.update(func(r *record) {
-		if r.step(name) == nil {
-			r.Attempt.Steps = append(r.Attempt.Steps, client.Step{Name: name, State: client.StepRunning, StartedAt: time.Now().UTC()})
-		}
-		state = r.step(name).State
-	})
-	switch state {
-	case client.StepDone:
+	r := b.now()
+	switch step := r.step(name); {
+	case step == nil:
+		b.update(func(r *record) { r.addStep(name, client.StepRunning) })
+	case step.State == client.StepDone:
 		return nil
-	case client.StepFailed:
+	case step.State == client.StepFailed:
 		return fault.Failed.Errorf("%s failed", name)
 	}
 	err := work(progress.Watch(ctx, func(u progress.Update) {
@@ -101,12 +64,27 @@ func (r *record) step(name string) *client.Step {
 	return nil
 }
 
-func terminalStep(name string) string { return "terminal:" + name }
+func (r *record) addStep(name string, state client.StepState) {
+	r.Attempt.Steps = append(r.Attempt.Steps, client.Step{Name: name, State: state, StartedAt: time.Now().UTC()})
+}
 
-// lostTerminal reports whether a terminal that passed set-up has since been given up.
-func (r *record) lostTerminal(name string, state link.UnitState) bool {
-	step := r.step(terminalStep(name))
-	return state == link.Failed && step != nil && step.State == client.StepDone
+// forgetStep lets a step run anew.
+func (r *record) forgetStep(name string) {
+	r.Attempt.Steps = slices.DeleteFunc(r.Attempt.Steps, func(s client.Step) bool { return s.Name == name })
+	r.Attempt.Failures = slices.DeleteFunc(slices.Clone(r.Attempt.Failures), func(f client.SetupFailure) bool { return f.Step == name })
+}
+
+func (r *record) passed(name string) bool {
+	step := r.step(name)
+	return step != nil && step.State == client.StepDone
+}
+
+// lost returns the step of a terminal or a service that passed set-up and has since been given up, or "".
+func (r *record) lost(p client.Process) string {
+	if name := setup.StepOf(link.UnitKind(p.Kind), p.Name); p.State == string(link.Failed) && r.passed(name) {
+		return name
+	}
+	return ""
 }
 
 func (r *record) endStep(name string, failure *client.SetupFailure) {
@@ -119,7 +97,7 @@ func (r *record) endStep(name string, failure *client.SetupFailure) {
 }
 
 // Retry runs set-up again from the step that failed, or starts a sandbox that
-// has stopped. It returns at once.
+// has stopped or is paused. It returns at once.
 func (m *Manager) Retry(ctx context.Context, caller access.Person, ref string) (*client.Sandbox, error) {
 	b, err := m.find(ctx, caller, ref)
 	if err != nil {
@@ -132,15 +110,15 @@ func (m *Manager) Retry(ctx context.Context, caller access.Person, ref string) (
 			return
 		}
 		for _, p := range processes {
-			if r.lostTerminal(p.Name, link.UnitState(p.State)) {
-				r.step(terminalStep(p.Name)).State = client.StepFailed
+			if name := r.lost(p); name != "" {
+				r.forgetStep(name)
 			}
 		}
-		r.Attempt.Failures = slices.DeleteFunc(slices.Clone(r.Attempt.Failures), func(f client.SetupFailure) bool {
-			step := r.step(f.Step)
-			return step != nil && step.State == client.StepFailed
-		})
-		r.Attempt.Steps = slices.DeleteFunc(r.Attempt.Steps, func(s client.Step) bool { return s.State == client.StepFailed })
+		for _, step := range slices.Clone(r.Attempt.Steps) {
+			if step.State == client.StepFailed {
+				r.forgetStep(step.Name)
+			}
+		}
 		r.State, b.again = client.Starting, true
 	})
 	return view(b.now()), nil

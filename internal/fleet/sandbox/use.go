@@ -15,7 +15,7 @@ import (
 )
 
 // Attach returns the link to a sandbox, which counts as in use until ctx ends.
-// One that has stopped is started and set up first. One that is still starting
+// One that is paused or has stopped is started first. One that is still starting
 // is handed over as soon as its checkout is there, so that a stuck install can
 // be looked into.
 func (m *Manager) Attach(ctx context.Context, caller access.Person, ref string) (*link.Conn, error) {
@@ -26,49 +26,54 @@ func (m *Manager) Attach(ctx context.Context, caller access.Person, ref string) 
 	return m.attach(ctx, b, usable)
 }
 
-func usable(r record) bool { return r.Attempt.Usable || settled(r) }
+func usable(r record) bool { return r.Attempt.Usable && !r.Attempt.Frozen || settled(r) }
 
 func (m *Manager) attach(ctx context.Context, b *box, enough func(record) bool) (*link.Conn, error) {
 	if r := b.now(); r.Effort == build.WaitForOne && r.step("build") != nil && r.step("build").State == client.StepRunning {
 		progress.Report(ctx, progress.Update{Detail: b.name + " waits for a build, which `hangar env builds REPO` lists and `hangar env build-cancel ID` ends"})
 	}
-	woken := false
-	for {
-		if !woken && m.wake(b) {
-			progress.Report(ctx, progress.Update{Detail: b.name + " had stopped; starting it again"})
-			woken, enough = true, settled
+	for woken := false; ; {
+		if !woken {
+			if b.now().State == client.Stopped {
+				progress.Report(ctx, progress.Update{Detail: b.name + " had stopped; starting it again"})
+			}
+			if woken = m.wake(b); woken {
+				enough = settled
+			}
 		}
 		r, err := b.await(ctx, enough)
 		if err != nil {
 			return nil, err
 		}
-		if !r.alive() {
+		if !r.alive() && (woken || r.State != client.Paused) {
 			return nil, unavailable(r)
 		}
-		conn, err := b.link(ctx)
-		if errors.Is(err, errNotAlive) {
-			continue // it ended a moment ago
+		if conn, err := b.link(ctx); err == nil && b.use(ctx) {
+			return conn, nil
+		} else if err != nil && !errors.Is(err, errNotAlive) {
+			return nil, err
 		}
-		if err == nil {
-			b.use(ctx)
-		}
-		return conn, err
+		// It ended or was paused a moment ago.
 	}
 }
 
-// wake starts a sandbox that has stopped or failed, and reports whether it did.
+// wake starts a sandbox that is paused, has stopped or has failed, and reports whether it was one.
 func (m *Manager) wake(b *box) bool {
-	asleep := func() bool {
-		state := b.now().State
-		return state == client.Stopped || state == client.Failed
-	}
 	// Asked twice, so that commands don't queue behind a removal that is saving work.
-	if !asleep() {
+	if state := b.now().State; state != client.Paused && state != client.Stopped && state != client.Failed {
 		return false
 	}
 	b.turn.Lock()
 	defer b.turn.Unlock()
-	if asleep() {
+	switch b.now().State {
+	case client.Paused:
+		b.halt()
+		b.update(func(r *record) {
+			r.forgetStep(resumeStep)
+			r.State, r.ExpiresAt = client.Starting, time.Now().Add(r.TTL)
+		})
+		m.tend(b)
+	case client.Stopped, client.Failed:
 		m.startAfresh(b)
 	}
 	return true
@@ -86,22 +91,28 @@ func unavailable(r record) error {
 }
 
 // use keeps the sandbox from expiring until ctx ends, and for its TTL after that.
-func (b *box) use(ctx context.Context) {
+// It reports whether it came in time.
+func (b *box) use(ctx context.Context) (alive bool) {
 	// A baseline that is being taken must not see this user's changes.
 	if !b.now().Attempt.Used && b.files.Acquire(ctx, 1) == nil {
 		defer b.files.Release(1)
 	}
-	count := func(users int) {
+	count := func(users int) (alive bool) {
 		b.update(func(r *record) {
 			b.users += users
-			if r.alive() {
+			if alive = r.alive(); alive {
 				r.Attempt.Used, r.ExpiresAt = true, time.Now().Add(r.TTL)
 			}
 		})
+		return alive
 	}
-	count(+1)
+	alive = count(+1)
 	context.AfterFunc(ctx, func() { count(-1) })
+	return alive
 }
+
+// idle is called with b.mu held.
+func (b *box) idle(now time.Time) bool { return b.users == 0 && !b.record.ExpiresAt.After(now) }
 
 // Extend restarts the sandbox's idle time, and changes its length unless ttl is 0.
 func (m *Manager) Extend(ctx context.Context, caller access.Person, ref string, ttl time.Duration) (*client.Sandbox, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,7 +31,7 @@ func (m *Manager) PrepareVerify(ctx context.Context, caller access.Person, ref s
 	}
 	conn, err := m.attach(ctx, b, settled)
 	if err == nil {
-		err = unfinishedScript(b.now())
+		err = unfinishedStep(b.now())
 	}
 	if err == nil {
 		err = restartTerminals(ctx, conn, runtime)
@@ -42,11 +43,11 @@ func (m *Manager) PrepareVerify(ctx context.Context, caller access.Person, ref s
 	return conn, link.Command{Script: runtime.Verify.Value}, err
 }
 
-// unfinishedScript refuses a check that would run on half of a set-up.
-func unfinishedScript(r record) error {
-	for _, name := range setup.Scripts {
-		if step := r.step(name); step != nil && step.State == client.StepFailed {
-			return fault.Failed.Errorf("%s failed in %s, so verify would prove nothing", name, r.Name).Hint("Mend that, and run `hangar sb retry %s` first.", r.Name)
+// unfinishedStep refuses a check that would run on half of a set-up. Terminals are started again anyway.
+func unfinishedStep(r record) error {
+	for _, step := range r.Attempt.Steps {
+		if step.State == client.StepFailed && !strings.HasPrefix(step.Name, setup.StepOf(link.Terminal, "")) {
+			return fault.Failed.Errorf("%s failed in %s, so verify would prove nothing", step.Name, r.Name).Hint("Mend that, and run `hangar sb retry %s` first.", r.Name)
 		}
 	}
 	return nil

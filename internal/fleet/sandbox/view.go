@@ -76,7 +76,7 @@ func view(r record) *client.Sandbox {
 		ID: r.ID, Name: r.Name, State: r.State, Owner: r.Owner,
 		Ready:       r.State == client.Running && len(r.Attempt.Failures) == 0,
 		Environment: r.Plan.Environment, Provider: r.Plan.Provider,
-		Dir: r.dir(), Attempt: r.Attempt.ID, StartedFrom: "image", EnvBuild: r.Attempt.Build,
+		Dir: r.dir(), Attempt: r.Attempt.ID, StartedFrom: "image", Stage: string(r.Attempt.Stage), EnvBuild: r.Attempt.Build, ForkOf: r.Parent,
 		Ports: ports(r), Verify: r.Plan.Runtime.Verify.Value,
 		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(),
 		Steps: list(r.Attempt.Steps),
@@ -86,7 +86,9 @@ func view(r record) *client.Sandbox {
 			EgressRefusals: list(r.Refusals),
 		},
 	}
-	if r.Attempt.fromBuild() {
+	if r.Attempt.Shortcut != "" {
+		sandbox.StartedFrom = r.Attempt.Shortcut
+	} else if r.Attempt.fromBuild() {
 		sandbox.StartedFrom = "build"
 	}
 	if r.Source != nil {
@@ -129,27 +131,33 @@ func (b *box) withProcesses(ctx context.Context, r record) *client.Sandbox {
 		return err
 	})
 	for _, u := range units {
-		if u.Kind == link.Terminal {
-			sandbox.Processes = append(sandbox.Processes, client.Process{
-				Name: plain.Line(u.Name), State: plain.Line(string(u.State)),
-				Ready: u.Ready, PID: u.PID, Restarts: u.Restarts, Port: u.Port,
+		if u.Kind != link.Terminal && u.Kind != link.Service {
+			continue
+		}
+		p := client.Process{
+			Name: plain.Line(u.Name), Kind: string(u.Kind), State: plain.Line(string(u.State)),
+			Ready: u.Ready, PID: u.PID, Restarts: u.Restarts, Port: u.Port,
+		}
+		sandbox.Processes = append(sandbox.Processes, p)
+		if step := r.lost(p); step != "" {
+			sandbox.Ready = false
+			sandbox.Info.SetupFailures = append(sandbox.Info.SetupFailures, client.SetupFailure{
+				Step: step, Message: plain.Cut(plain.Line(p.Name+" was ready, and then "+u.Reason), 400),
+				Hint: fmt.Sprintf("Read its log with `hangar sb exec %s -- hangar-agent svc logs %s`, and start it again with `hangar sb retry %[1]s`.", r.Name, p.Name),
 			})
-			if r.lostTerminal(u.Name, u.State) {
-				sandbox.Ready = false
-				sandbox.Info.SetupFailures = append(sandbox.Info.SetupFailures, client.SetupFailure{
-					Step: terminalStep(u.Name), Message: plain.Cut(plain.Line(u.Name+" was ready, and then "+u.Reason), 400),
-					Hint: fmt.Sprintf("Read its log with `hangar sb exec %s -- hangar-agent svc logs %s`, and start it again with `hangar sb retry %[1]s`.", r.Name, u.Name),
-				})
-			}
 		}
 	}
 	return sandbox
 }
 
-// ImagesInUse returns the digests of the images that sandboxes would start from again.
+// ImagesInUse returns the digests of the images that sandboxes and pools would start from again.
 func (m *Manager) ImagesInUse() (digests []v1.Hash) {
+	texts := m.Warmer.Images()
 	for _, b := range m.all() {
-		if digest, err := v1.NewHash(b.now().Attempt.Image); err == nil {
+		texts = append(texts, b.now().Attempt.Images...)
+	}
+	for _, text := range texts {
+		if digest, err := v1.NewHash(text); err == nil {
 			digests = append(digests, digest)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/setup"
+	"github.com/hangar/hangar/internal/fleet/stage"
 	"github.com/hangar/hangar/internal/link"
 )
 
@@ -45,7 +46,7 @@ func (m *Manager) markBaseline(ctx context.Context, b *box) {
 	defer b.files.Release(1)
 	r := b.now()
 	scripted := slices.ContainsFunc(setup.Scripts, func(name string) bool { return r.step(name) != nil })
-	if r.Source == nil || r.Attempt.Used || !scripted {
+	if r.Source == nil || r.Attempt.Used || !scripted || r.Attempt.Stage == stage.Ready {
 		return
 	}
 	err := b.readCheckout(ctx, func(ctx context.Context, conn *link.Conn) error { return m.Checkouts.MarkBaseline(ctx, b.id, conn) })

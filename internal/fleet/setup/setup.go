@@ -1,5 +1,5 @@
 // Package setup carries out the part of a plan that happens inside a sandbox:
-// install, start and the terminals. The scripts belong to the sandbox's
+// services, install, start and the terminals. The scripts belong to the sandbox's
 // supervisor, so a server that restarts halfway picks up where it was.
 package setup
 
@@ -11,27 +11,45 @@ import (
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/spec"
 )
 
 // The names of the steps, as units and in reports.
 const (
 	Setup   = "repo.setup"
 	Install = "install"
+	Copy    = "copy"
 	Start   = "start"
 )
 
-// Scripts lists the steps, in the order in which they run.
+// Scripts lists the steps that are units, in the order in which they run.
 var Scripts = []string{Setup, Install, Start}
 
-// readyTimeout is how long a terminal has to pass its check.
+// readyTimeout is how long a service or a terminal has to pass its check.
 const readyTimeout = 180 * time.Second
+
+// Contents is what an instance was made with. Sandboxes store it.
+type Contents struct {
+	ImageEnv []string         `json:"image_env,omitempty"` // under the plan's variables
+	Services []link.Unit      `json:"services,omitempty"`
+	Build    *client.EnvBuild `json:"build,omitempty"`
+	// Installed: its files are as install leaves them.
+	Installed bool `json:"installed,omitempty"`
+}
+
+// ServiceNames lists the services.
+func (c Contents) ServiceNames() (names []string) {
+	for _, s := range c.Services {
+		names = append(names, s.Name)
+	}
+	return names
+}
 
 // Identity is what a sandbox is told about itself.
 type Identity struct {
 	ID, Name string
-	Dir      string   // the checkout, or link.Workspace
-	ImageEnv []string // under the plan's variables
-	Build    *client.EnvBuild
+	Dir      string // the checkout, or link.Workspace
+	Contents
 }
 
 // Config is what the agent needs to run a plan. Each step gets stepTimeout.
@@ -42,6 +60,7 @@ func Config(who Identity, planned plan.Plan, stepTimeout time.Duration) link.Con
 		Dir:      who.Dir,
 		Env:      slices.Concat(who.ImageEnv, runtime.Env.List(), []string{"HANGAR_SANDBOX=" + who.Name, "HANGAR_SANDBOX_ID=" + who.ID}),
 		Ports:    runtime.DeclaredPorts(),
+		Units:    slices.Clone(who.Services),
 	}
 	install := runtime.Install.Value
 	if who.Build != nil && who.Build.Reason != "" {
@@ -55,22 +74,23 @@ func Config(who Identity, planned plan.Plan, stepTimeout time.Duration) link.Con
 			config.Units = append(config.Units, step)
 		}
 	}
+	config.Units = append(config.Units, Terminals(runtime)...)
+	return config
+}
+
+// Terminals returns the units of a runtime's terminals.
+func Terminals(runtime spec.Runtime) (units []link.Unit) {
 	for _, t := range runtime.Terminals {
-		config.Units = append(config.Units, link.Unit{
+		units = append(units, link.Unit{
 			Name: t.Name, Kind: link.Terminal, Script: t.Command, Dir: t.Cwd, Env: t.Env.List(),
 			Port: t.Port, Ready: t.Ready, Restart: t.RestartPolicy(), Manual: !t.Autostarts(),
 		})
 	}
-	return config
+	return units
 }
 
-// RunStep runs install or start to its end. Without again, a step that has
-// already begun is only waited for. A step that fails gives a *Failure.
-func RunStep(ctx context.Context, conn *link.Conn, name string, again bool) error {
-	return bringUp(ctx, conn, name, again, 0)
-}
-
-// RunTerminal is RunStep for a terminal, and returns once that is ready.
+// RunTerminal returns once a terminal or a service is ready, or else gives a *Failure.
+// Without again, one that has already begun is only waited for.
 func RunTerminal(ctx context.Context, conn *link.Conn, name string, again bool) error {
 	return bringUp(ctx, conn, name, again, readyTimeout)
 }
@@ -90,7 +110,7 @@ func bringUp(ctx context.Context, conn *link.Conn, name string, again bool, time
 	return &Failure{Unit: name, Reason: clip(status.Reason), Output: lastLines(ctx, conn, name)}
 }
 
-// Failure is a step or a terminal that did not become ready.
+// Failure is a unit that did not become ready.
 type Failure struct {
 	Unit   string
 	Reason string // "exited with status 1"

@@ -1,0 +1,65 @@
+package instance
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
+)
+
+const handshakePatience = 30 * time.Second
+
+// Gate answers the calls that come out of an instance.
+type Gate interface {
+	Handle(mux link.Mux, policy func() netpolicy.Policy, refused func(netpolicy.Refusal))
+}
+
+// Keeper answers for an instance.
+type Keeper interface {
+	// Policy is what the instance may reach at the time.
+	Policy() netpolicy.Policy
+	Refused(netpolicy.Refusal)
+	// Review answers [link.Review].
+	Review(repoFile []byte) []string
+}
+
+// Link is a link whose instance can change hands without losing it.
+type Link struct {
+	*link.Conn
+	keeper atomic.Pointer[Keeper]
+}
+
+// HandTo makes keeper answer the instance's later calls.
+func (l *Link) HandTo(keeper Keeper) { l.keeper.Store(&keeper) }
+
+func (l *Link) kept() Keeper { return *l.keeper.Load() }
+
+// Connect opens a link. The error wraps provider.ErrGone if the instance has ended.
+func (l *Launcher) Connect(ctx context.Context, provider, id string, keeper Keeper) (*Link, error) {
+	p, err := l.provider(provider)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := p.Connect(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, handshakePatience)
+	defer cancel()
+	made, mux := &Link{}, link.Mux{}
+	made.HandTo(keeper)
+	l.Gate.Handle(mux, func() netpolicy.Policy { return made.kept().Policy() }, func(r netpolicy.Refusal) { made.kept().Refused(r) })
+	link.Review.Handle(mux, func(_ context.Context, file link.RepoFile) ([]string, error) {
+		return made.kept().Review(file.Content), nil
+	})
+	if made.Conn, err = link.Connect(ctx, raw, l.Key, mux); err != nil {
+		return nil, err
+	}
+	if _, err := link.Hello.Do(ctx, made.Conn, link.Greeting{Version: link.Version, Lease: l.Lease}); err != nil {
+		_ = made.Close()
+		return nil, err
+	}
+	return made, nil
+}

@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/service"
+	"github.com/hangar/hangar/internal/spec"
+)
+
+func (p *Planner) addServices(plan *Plan) {
+	admitted, failures := p.Services.Admit(plan.Runtime.Services)
+	plan.Unmet = append(plan.Unmet, failures...)
+	if p.Providers[plan.Provider].Services {
+		plan.Services = admitted
+		return
+	}
+	for _, s := range admitted {
+		why := fault.Blocked.Errorf("the provider %s runs no services", plan.Provider).Hint("Choose another --provider.")
+		plan.Unmet = append(plan.Unmet, service.LeftOut(s.Name, why))
+	}
+}
+
+// Review returns a sentence for each service that the repo's file has gained or changed since the plan was made.
+func (p Plan) Review(repoFile []byte) (notes []string) {
+	file, err := spec.ParseRepoFile(spec.RepoFilePath, repoFile)
+	if err != nil {
+		return []string{fmt.Sprintf("No new sandbox can be made until this is mended: %v", err)}
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.Services)) {
+		planned, known := p.Runtime.Services[name]
+		then, _ := json.Marshal(planned)
+		now, _ := json.Marshal(file.Services[name])
+		if !known {
+			notes = append(notes, fmt.Sprintf("The service %s was added after this sandbox was made. It starts with the next sandbox.", name))
+		} else if !bytes.Equal(then, now) {
+			notes = append(notes, fmt.Sprintf("The service %s was changed after this sandbox was made. The change starts with the next sandbox.", name))
+		}
+	}
+	return notes
+}

@@ -1,0 +1,106 @@
+package warm
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hangar/hangar/internal/fleet/stage"
+)
+
+// spare is an instance in a pool. Whoever takes it out of the pool has it alone, and never puts it back.
+type spare struct {
+	*stage.Instance
+	holder string // in the ledger
+}
+
+// Claim gives holder an instance from b's pool, or returns nil.
+func (w *Warmer) Claim(ctx context.Context, holder string, b stage.Blueprint) *stage.Instance {
+	for s := w.take(b); s != nil; s = w.take(b) {
+		if s.Serves(ctx, b) && w.Stages.Instances.Transfer(ctx, holder, s.ID, b.Plan.Provider) == nil {
+			return s.Instance
+		}
+		if w.discard(s); ctx.Err() != nil {
+			break
+		}
+	}
+	return nil
+}
+
+func (w *Warmer) take(b stage.Blueprint) *spare {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l := w.lines[b.Line()]
+	if l == nil || len(l.pool) == 0 {
+		return nil
+	}
+	s := l.pool[0]
+	if s.Stage == stage.Ready && b.Personal || l.blueprint.Key(s.Stage) != b.Key(s.Stage) {
+		return nil
+	}
+	l.pool = l.pool[1:]
+	return s
+}
+
+// reserve reports whether the pool should and may have one more. At the limit,
+// the line that was used least recently gives way.
+func (l *line) reserve() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.trim(); len(l.pool) == l.size {
+		return false
+	}
+	total, oldest := 0, l
+	for _, other := range l.lines {
+		if total += len(other.pool); other.filling {
+			total++
+		}
+		if len(other.pool) > 0 && other.usedAt.Before(oldest.usedAt) {
+			oldest = other
+		}
+	}
+	if l.filling = total < l.Limit || oldest != l; total >= l.Limit && l.filling {
+		oldest.drop(oldest.pool[0])
+	}
+	return l.filling
+}
+
+// add reports whether s had a place reserved, and so joined the pool.
+func (l *line) add(s *spare) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.filling {
+		return false
+	}
+	l.pool, l.filling = append(l.pool, s), false
+	go func() {
+		<-s.Link.Done()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.drop(s)
+	}()
+	return true
+}
+
+// trim and drop are called with mu held.
+func (l *line) trim() {
+	for len(l.pool) > l.size {
+		l.drop(l.pool[0])
+	}
+}
+
+// drop ends s if it is still in the pool. Until that is empty the line's own goroutine is at work, so Close waits.
+func (l *line) drop(s *spare) {
+	if i := slices.Index(l.pool, s); i >= 0 {
+		l.pool = slices.Delete(l.pool, i, i+1)
+		l.working.Go(func() { l.discard(s) })
+	}
+}
+
+func (w *Warmer) discard(s *spare) {
+	if s.Instance != nil {
+		_ = s.Link.Close()
+	}
+	if err := w.Ledger.Undo(context.WithoutCancel(w.ctx), s.holder); err != nil {
+		w.Log.Error("a spare sandbox was not removed", "error", err)
+	}
+}
