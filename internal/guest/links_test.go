@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/link/resume"
 )
 
 // signed is a server that refuses everything, in its own name.
@@ -57,8 +58,8 @@ func TestTheAgentDialsAgain(t *testing.T) {
 	for range 3 {
 		listener, err := net.Listen("unix", socket)
 		r.must(err)
-		raw, err := listener.Accept()
-		r.must(errors.Join(err, listener.Close()))
+		raw, err := resume.Accept(t.Context(), listener)
+		r.must(err)
 		r.conn, err = link.Connect(t.Context(), raw, r.key, nil)
 		r.must(err)
 		r.equal(r.sh("echo linked"), "linked")

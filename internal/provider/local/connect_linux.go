@@ -14,20 +14,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/link/resume"
 	"github.com/hangar/hangar/internal/plain"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/unixsock"
 )
 
 const (
-	lifeCheck  = 25 * time.Millisecond // between looks at whether a sandbox that has not dialled still lives
+	lifeCheck  = 25 * time.Millisecond // at most, between looks at whether a sandbox that has not dialled still lives
 	logLines   = 8                     // of the log, in the reason for a death
 	logWidth   = 400
 	logBytes   = 64 << 10
 	nearlyFull = 1 << 20 // free bytes
 )
 
-// Connect listens only while it waits, so no stale connection can queue up. The agent keeps dialling.
+// Connect returns a stream that outlasts a checkpoint. The agent keeps dialling, and holds one link at a time.
 func (p *Provider) Connect(ctx context.Context, id string) (net.Conn, error) {
 	in, ok := p.instance(id)
 	if !ok {
@@ -44,45 +45,57 @@ func (p *Provider) Connect(ctx context.Context, id string) (net.Conn, error) {
 }
 
 func accept(ctx context.Context, in instance) (net.Conn, error) {
-	alive := func() (bool, error) {
-		running, err := in.running()
-		if err == nil && !running {
-			err = provider.ErrGone
-		}
-		return running, err
-	}
 	folder, err := os.Open(in.path(linkFolder))
 	if err != nil {
 		return nil, err
 	}
-	defer folder.Close()
-	// Callers take turns at the socket's name.
-	if err := poll(ctx, func() (bool, error) {
-		if _, err := alive(); err != nil {
+	l := &linkListener{in: in, folder: folder}
+	// Links take turns at the socket's name.
+	err = poll(ctx, func() (bool, error) {
+		if err := l.alive(); err != nil {
 			return false, err
 		}
 		return unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil, nil
-	}); err != nil {
-		return nil, err
+	})
+	if err == nil {
+		l.UnixListener, err = unixsock.Listen(filepath.Join(folder.Name(), linkSocket))
 	}
-	listener, err := unixsock.Listen(filepath.Join(folder.Name(), linkSocket))
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, folder.Close())
 	}
-	defer listener.Close()
-	for ctx.Err() == nil {
-		if err := listener.SetDeadline(time.Now().Add(lifeCheck)); err != nil {
+	return resume.Accept(ctx, l)
+}
+
+// linkListener waits for an agent for as long as its sandbox lives.
+type linkListener struct {
+	*net.UnixListener
+	in     instance
+	folder *os.File // locked
+}
+
+func (l *linkListener) alive() error {
+	running, err := l.in.running()
+	if err == nil && !running {
+		return provider.ErrGone
+	}
+	return err
+}
+
+func (l *linkListener) Accept() (net.Conn, error) {
+	for pause := time.Millisecond; ; pause = min(pause*3/2, lifeCheck) {
+		if err := l.SetDeadline(time.Now().Add(pause)); err != nil {
 			return nil, err
 		}
-		if conn, err := listener.Accept(); !errors.Is(err, os.ErrDeadlineExceeded) {
+		if conn, err := l.UnixListener.Accept(); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return conn, err
 		}
-		if _, err := alive(); err != nil {
+		if err := l.alive(); err != nil {
 			return nil, err
 		}
 	}
-	return nil, context.Cause(ctx)
 }
+
+func (l *linkListener) Close() error { return errors.Join(l.UnixListener.Close(), l.folder.Close()) }
 
 // whyGone wraps ErrGone with what can be told from the sandbox's remains.
 func (in instance) whyGone() error {
