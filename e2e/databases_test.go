@@ -1,0 +1,112 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/hangar/hangar/internal/hangartest"
+	"github.com/hangar/hangar/internal/standin"
+)
+
+// leavesDockerClean waits until the engine has no container or network of the user's, and no volume at all.
+func (u *user) leavesDockerClean() {
+	u.t.Helper()
+	u.eventually("the containers and networks are gone", func() bool {
+		return u.containers("{{.ID}}")+u.sh(fmt.Sprintf("docker network ls --quiet --filter name=$(ls %s/docker)", u.data)) == ""
+	})
+	equal(u.t, u.sh("docker volume ls --quiet"), "")
+}
+
+func TestE2EServicesOnDocker(t *testing.T) {
+	for _, runtime := range []string{"runc", "runsc"} {
+		t.Run(runtime, func(t *testing.T) {
+			u := withEchoes(t, twoEchoes, "HANGAR_PROVIDER=docker")
+			environment := onDocker(u, hangartest.DockerHost(t), "runtime_class: "+runtime)
+			u.checkTwoEchoes(environment)
+			u.leavesDockerClean()
+
+			u.commit(twoEchoes+"install: exit 1", "")
+			u.fails(1, args("up", "--env", environment, "--allow", "blob.test:80="+site(t)), "Failed at install")
+			equal(t, u.inside("app", "hangar-agent svc wait web >&2; curl -fsS http://web:8080/"), "echo")
+			contains(t, u.inside("app", "curl -fsS --noproxy '*' http://blob.test/"), "refs/heads/blob.test")
+			u.run("sb", "rm", "app")
+			u.leavesDockerClean()
+		})
+	}
+}
+
+// databases types nothing that an image does not need under Docker. Its init script
+// is slow, so that start would meet the setup's own server if that counted as ready.
+const databases = `
+services:
+  db:
+    image: postgres:17
+    env: {POSTGRES_PASSWORD: dev}
+    files: {/docker-entrypoint-initdb.d: init}
+  newer:
+    image: postgres:18
+    port: 5433
+    env: {POSTGRES_PASSWORD: dev}
+    volumes: [/var/lib/postgresql/data]
+    command: postgres -c fsync=off
+  cache:
+    image: redis:8
+  mysql:
+    image: mysql:8.4
+    env: {MYSQL_ROOT_PASSWORD: dev}
+env: {PGUSER: postgres, PGPASSWORD: dev}
+start: psql -h db -c "insert into t values ('started')"
+snapshot: false
+`
+
+// sharedJoin needs more than the 64 MB of /dev/shm that Docker gives by default.
+const sharedJoin = `psql -h db -qtA <<'SQL'
+	create unlogged table wide as select n, repeat('x', 1000) as filler from generate_series(1, 90000) n;
+	analyze wide;
+	set work_mem = '128MB'; set enable_mergejoin = off; set parallel_setup_cost = 0; set parallel_tuple_cost = 0;
+	explain (analyze) select max(a.filler || b.filler) from wide a join wide b using (n);
+SQL`
+
+func TestE2EDatabasesStartWithNothingTyped(t *testing.T) {
+	t.Parallel()
+	mirror := hangartest.StandInMirror(t, standin.Postgres17, standin.Postgres18, standin.Redis, standin.MySQL)
+	for _, provider := range []string{"local", "docker"} {
+		t.Run(provider, func(t *testing.T) {
+			u := newUser(t, mirror, "HANGAR_PROVIDER="+provider, "DOCKER_HOST="+hangartest.DockerHost(t))
+			environment := u.write("web.yaml", "name: web\nbase: oci:"+hangartest.StandInFile(t, standin.Web))
+			u = u.repo("app", databases)
+			u.write("init/1.sql", "select pg_sleep(2); create table t (what text);")
+			u.commit("", "")
+			u.up("--env", environment)
+
+			equal(t, u.inside("app", `psql -h localhost -tAc 'table t'`), "started")
+			equal(t, u.inside("app", `psql -h newer -p 5433 -tA -c 'show data_directory' -c 'show fsync'`), "/var/lib/postgresql/18/docker\noff")
+			status := u.inside("app", `psql -h db -tAc "select pg_read_file('/proc/self/status')"`)
+			contains(t, status, "Uid:\t1000\t1000", "CapEff:\t0000000000000000")
+			equal(t, u.inside("app", "redis-cli -h cache save; redis-cli set k v"), "OK\nOK")
+			contains(t, u.inside("app", "head -c 40 </dev/tcp/mysql/3306"), "MariaDB")
+
+			plan := u.inside("app", sharedJoin)
+			contains(t, plan, "Parallel Hash Join", "Batches: 1 ")
+			var kilobytes int
+			_, usage, _ := strings.Cut(plan, "Memory Usage: ")
+			if _, err := fmt.Sscanf(usage, "%dkB", &kilobytes); err != nil || kilobytes <= 64<<10 {
+				t.Errorf("the join was too small to show anything:\n%s", plan)
+			}
+
+			u.inside("app", "hangar-agent svc restart db cache; hangar-agent svc wait")
+			equal(t, u.inside("app", `psql -h db -tAc 'table t'; redis-cli -h cache get k`), "started\nv")
+			u.run("sb", "rm", "app")
+
+			u.commit("services: {db: {image: 'postgres:17', files: {/docker-entrypoint-initdb.d: init}}}\nsnapshot: false", "")
+			u.fails(1, args("up", "--env", environment), "service:db", "password is not specified")
+			u.run("sb", "rm", "app")
+			if provider == "docker" {
+				u.leavesDockerClean()
+			}
+		})
+	}
+}
