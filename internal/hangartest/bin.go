@@ -45,6 +45,21 @@ func Bin(t testing.TB, programs ...string) string {
 	return dir
 }
 
+// Program returns a static build of a program under testdata, or the copy in [BinVariable]'s folder.
+func Program(t testing.TB, name string) []byte {
+	t.Helper()
+	if dir := os.Getenv(BinVariable); dir != "" {
+		if program, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
+			return program
+		}
+	}
+	dir, err := build("internal/hangartest/testdata", name)
+	check(t, err)
+	program, err := os.ReadFile(filepath.Join(dir, name))
+	check(t, err)
+	return program
+}
+
 // build compiles the named programs in a folder of the module.
 func build(folder string, programs ...string) (string, error) {
 	root, err := module()

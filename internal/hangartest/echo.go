@@ -1,10 +1,8 @@
 package hangartest
 
 import (
-	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -20,14 +18,6 @@ import (
 
 // EchoPort is where [EchoImage] listens, unless PORT is set.
 const EchoPort = 8080
-
-var echoProgram = sync.OnceValues(func() ([]byte, error) {
-	dir, err := build("internal/hangartest/testdata", "echo")
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(filepath.Join(dir, "echo"))
-})
 
 // EchoImage returns an image of one static program, /echo, with /data as a volume.
 // It logs "listening on port N" and the signal that stops it. With EXIT=N it logs
@@ -47,12 +37,10 @@ var echoProgram = sync.OnceValues(func() ([]byte, error) {
 //	/exit/N         answers, and then exits with status N
 func EchoImage(t testing.TB) v1.Image {
 	t.Helper()
-	program, err := echoProgram()
-	check(t, err)
 	return Image(t, v1.Config{
 		Entrypoint: []string{"/echo"}, Env: []string{"PORT=8080"},
 		ExposedPorts: map[string]struct{}{"8080/tcp": {}}, Volumes: map[string]struct{}{"/data": {}},
-	}, File("echo", string(program)), Folder("data"))
+	}, File("echo", string(Program(t, "echo"))), Folder("data"))
 }
 
 // Image returns an image for this machine, of one layer.

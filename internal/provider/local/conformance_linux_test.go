@@ -35,12 +35,14 @@ func rerunAsNobody(t *testing.T, tests string) {
 	self, err := os.Executable()
 	must(t, err)
 	bin := hangartest.Bin(t, "hangar-agent", "hangar-runsc")
-	for _, program := range []string{self, filepath.Join(bin, "hangar-agent"), filepath.Join(bin, "hangar-runsc")} {
-		content, err := os.ReadFile(program)
+	programs := map[string][]byte{"echo": hangartest.Program(t, "echo"), "watch": hangartest.Program(t, "watch")}
+	for _, path := range []string{self, filepath.Join(bin, "hangar-agent"), filepath.Join(bin, "hangar-runsc")} {
+		programs[filepath.Base(path)], err = os.ReadFile(path)
 		must(t, err)
-		copied := filepath.Join(dir, filepath.Base(program))
-		must(t, os.WriteFile(copied, content, 0o755))
-		must(t, os.Chown(copied, nobody, nobody))
+	}
+	for name, content := range programs {
+		must(t, os.WriteFile(filepath.Join(dir, name), content, 0o755))
+		must(t, os.Chown(filepath.Join(dir, name), nobody, nobody))
 	}
 	cmd := exec.CommandContext(t.Context(), filepath.Join(dir, filepath.Base(self)), "-test.v", "-test.run="+tests)
 	cmd.Dir = dir

@@ -55,6 +55,9 @@ func stampOf(file fs.FileInfo) stamp {
 	return stamp{file.Mode().Type(), file.Size(), file.ModTime().UnixNano()}
 }
 
+// goferRoot is where runsc mounts a container's files, in the namespace that they are opened in.
+const goferRoot = "/root"
+
 // hostFilesOf returns the files under /usr that a sandbox has open, mapped or as a working folder.
 // A restore opens these again by name, and trusts what it finds; any other it looks up afresh.
 // gVisor has a descriptor for each, and a checkpoint has just closed those that it only cached.
@@ -73,10 +76,13 @@ func hostFilesOf(in instance, hidden []string) (map[string]stamp, error) {
 	for _, entry := range entries {
 		descriptor := filepath.Join(folder, entry.Name())
 		path, _ := os.Readlink(descriptor)
-		file, err := os.Stat(descriptor)
-		if err == nil && strings.HasPrefix(path, "/usr/") && !within(path, hidden) {
-			files[strings.TrimSuffix(path, " (deleted)")] = stampOf(file)
+		path = strings.TrimSuffix(strings.TrimPrefix(path, goferRoot), " (deleted)")
+		if file, err := os.Stat(descriptor); err == nil && within(path, []string{"/usr"}) && !within(path, hidden) {
+			files[path] = stampOf(file)
 		}
+	}
+	if _, mounted := files["/usr"]; !mounted {
+		return nil, errors.New("this runsc does not show which files of /usr the sandbox has open")
 	}
 	return files, nil
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,21 +65,21 @@ func (p *Provider) snapshot(ctx context.Context, in instance, dir string) error 
 			return err
 		}
 	}
-	if err := checkpoint(ctx, in, runsc, filepath.Join(dir, checkpointFolder)); err != nil {
+	failure := checkpoint(ctx, in, runsc, filepath.Join(dir, checkpointFolder))
+	m := manifest{Layout: l, CPU: cpuFeatures()}
+	if l.HostUsr {
+		m.HostFiles, err = hostFilesOf(in, l.Hidden)
+		// gVisor fails by itself on such a file, if it has noticed the change.
+		if path := changedFile(m.HostFiles); path != "" {
+			return fault.Failed.Errorf("%s has changed on this machine since the sandbox opened it", path)
+		}
+	}
+	if err := cmp.Or(failure, err); err != nil {
 		return err
 	}
 	for _, service := range l.Containers[1:] {
 		if !in.started(service) {
 			return fault.Failed.Errorf("the container of the service %s has ended", service.Service)
-		}
-	}
-	m := manifest{Layout: l, CPU: cpuFeatures()}
-	if l.HostUsr {
-		if m.HostFiles, err = hostFilesOf(in, l.Hidden); err != nil {
-			return err
-		}
-		if path := changedFile(m.HostFiles); path != "" {
-			return fault.Failed.Errorf("%s has changed on this machine since the sandbox opened it", path)
 		}
 	}
 	return m.seal(dir, &p.checksums)

@@ -3,12 +3,15 @@ package providertest
 import (
 	"strings"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/hangar/hangar/internal/hangartest"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/provider"
 )
 
-func startsFromBuild(r *rig) {
+// build has the file /workspace/built, and a link to it at ~/tool.
+func (r *rig) build() v1.Layer {
 	entries := []hangartest.Entry{
 		hangartest.Folder("workspace/"), hangartest.File("workspace/.wh..wh..opq", ""), hangartest.File("workspace/built", "yes"),
 		hangartest.Folder("home/agent/"), hangartest.File("home/agent/.wh..wh..opq", ""), hangartest.Symlink("home/agent/tool", "/workspace/built"),
@@ -16,8 +19,12 @@ func startsFromBuild(r *rig) {
 	for i := range entries {
 		entries[i].Uid, entries[i].Gid = link.UID, link.UID
 	}
+	return hangartest.Layer(r, entries...)
+}
+
+func startsFromBuild(r *rig) {
 	spec := r.spec()
-	spec.Root.Build = hangartest.Layer(r, entries...)
+	spec.Root.Build = r.build()
 	boot := func() *link.Conn { return r.start(spec).Connect(r, nil) }
 	r.wantOutput(boot(), "cat ~/tool; echo ' and mine' >> built; mkdir ~/new; rm ~/tool; cat built", "yesyes and mine")
 	r.wantOutput(boot(), "ls ~; cat built", "tool\nyes")

@@ -43,11 +43,13 @@ func limitsDisk(r *rig) {
 	}
 }
 
+// hog is a script that fills that much memory.
+func hog(megabytes int) string {
+	return fmt.Sprintf("dd if=/dev/zero of=/dev/null bs=%dM count=1 iflag=fullblock status=none", megabytes)
+}
+
 func limitsMemory(r *rig) {
 	in, conn := r.boot(provider.Resources{MemoryBytes: 256 << 20})
-	hog := func(megabytes int) string {
-		return fmt.Sprintf("dd if=/dev/zero of=/dev/null bs=%dM count=1 iflag=fullblock status=none", megabytes)
-	}
 	r.wantOutput(conn, hog(32), "")
 	exit, err := conn.Run(r.ctx, link.Command{Script: hog(600)}, nil, nil, nil)
 	r.wantLimit("memory", err != nil || exit.Code != 0, "")

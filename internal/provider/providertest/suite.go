@@ -57,6 +57,7 @@ func Run(t *testing.T, subject Subject) {
 	} {
 		t.Run(behaviour.name, func(t *testing.T) { behaviour.test(newRig(t, subject)) })
 	}
+	runSnapshots(t, subject)
 }
 
 // rig is one installation, for one test.
