@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../../schemas/repo-file.json
+# yaml-language-server: $schema=../../../schemas/repo-file.json
 
 # Runs once in the checkout. Here it fills Go's build cache.
 install: go build -o /dev/null .
