@@ -102,7 +102,7 @@ func (u *user) checkTwoEchoes(environment string) (attempts []string) {
 	u.eventually("the service is back", func() bool { api := u.unit("app", "api"); return api.Restarts == 1 && api.Ready })
 
 	// Whatever answers a sibling at this sandbox's address is not this sandbox's service.
-	address, _, _ := strings.Cut(u.inside("app", "getent ahostsv4 web"), " ")
+	address, _, _ := strings.Cut(u.inside("app", "getent hosts web"), " ")
 	attempts = append(attempts, u.up("--env", environment, "--name", "sibling").Attempt)
 	equal(t, u.inside("sibling", `./ask web:8080 /file/data/note`), "seeded")
 	if got := u.inside("sibling", "timeout 2 ./ask "+address+":8080 /file/data/note || true"); strings.Contains(got, "mine") {
@@ -160,11 +160,10 @@ func TestACommitThatAddsAServiceIsToldToTheAgentAndStartsWithTheNextSandbox(t *t
 	const added = "services: {web: {image: echo}, queue: {image: echo, port: 9000}}\n"
 	u := withEchoes(t, "services: {web: {image: echo}}\n")
 	u.up()
-	status := args("sb", "exec", "app", "--", "hangar-agent", "svc", "status")
-	equal(t, u.try(status...).stderr, "")
+	equal(t, u.inside("app", "hangar-agent svc status | grep note: || true"), "")
 	u.inside("app", "echo '"+added+"' > .hangar/environment.yaml; git commit -qam 'Add a queue'")
-	u.fails(0, status, "queue", "sandbox")
-	u.fails(1, args("sb", "exec", "app", "--", "hangar-agent", "svc", "wait", "queue"), "queue", "sandbox")
+	contains(t, u.inside("app", "hangar-agent svc status"), "queue was added", "next sandbox")
+	u.fails(1, args("sb", "exec", "app", "--", "hangar-agent", "svc", "wait", "queue"), "queue was added")
 
 	u.commit(added, "")
 	u.up("--name", "next")
