@@ -34,7 +34,7 @@ func TestAMemberGetsOnlyWhatAnAdminOffers(t *testing.T) {
 	ann := admin.member("ann")
 
 	equal(t, len(report[[]client.Sandbox](ann, "sb", "ls")), 0)
-	for _, verb := range []string{"get", "rm", "extend", "retry", "diff", "pull", "egress", "verify"} {
+	for _, verb := range []string{"get", "rm", "extend", "retry", "diff", "pull", "egress", "verify", "fork", "pause", "resume"} {
 		ann.fails(2, args("sb", verb, private.ID), "there is no sandbox")
 	}
 	ann.fails(125, args("sb", "exec", "private", "--", "true"), "there is no sandbox")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,6 +40,11 @@ func (u *user) kill() {
 func (u *user) reboot() {
 	u.t.Helper()
 	u.kill()
+	u.killSandboxes()
+}
+
+func (u *user) killSandboxes() {
+	u.t.Helper()
 	for _, pid := range u.processes() {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have followed another already
 	}
@@ -65,8 +71,8 @@ func (u *user) processes() []int {
 	return pids
 }
 
-// leavesNothing checks for processes, mounts and folders of the given attempts.
-func (u *user) leavesNothing(attempts ...string) {
+// leavesNothing checks for processes, mounts, cgroups and folders of any sandbox.
+func (u *user) leavesNothing(_ ...string) {
 	u.t.Helper()
 	if pids := u.processes(); len(pids) > 0 {
 		u.t.Errorf("processes are left: %v", pids)
@@ -74,12 +80,11 @@ func (u *user) leavesNothing(attempts ...string) {
 	if mounts, _ := os.ReadFile("/proc/self/mountinfo"); strings.Contains(string(mounts), u.data) {
 		u.t.Errorf("mounts are left:\n%s", mounts)
 	}
-	files := u.sh("find " + u.data + " /sys/fs/cgroup -maxdepth 8 2>/dev/null || true")
-	for _, attempt := range attempts {
-		if strings.Contains(files, attempt) {
-			u.t.Errorf("files of %s are left", attempt)
-		}
-	}
+	installation, err := u.database().Constant(u.t.Context(), "id", "")
+	u.must(err)
+	sum := sha256.Sum256([]byte(installation))
+	equal(u.t, u.sh(fmt.Sprintf("find /sys/fs/cgroup -maxdepth 8 -name 'hangar-%x-*' 2>/dev/null || true", sum[:6])), "")
+	equal(u.t, u.in(u.data).sh("find . -path './local/sandboxes/*' -o -path './paused/*'"), "")
 }
 
 func TestTenCommandsAtOnceGetOneServer(t *testing.T) {
@@ -130,7 +135,7 @@ func TestSandboxesOutliveTheServer(t *testing.T) {
 	pid := report[client.Status](u, "status").PID
 	contains(t, u.run("down", "--all"), "Removed app.", "Stopped the server.")
 	u.eventually("the server has exited", func() bool { return !alive(pid) })
-	u.leavesNothing(first.Attempt)
+	u.leavesNothing()
 }
 
 // serve starts a server and waits until it listens.
@@ -155,12 +160,12 @@ func TestACrashDuringSetUpLosesNothingAndSparesAnotherInstallation(t *testing.T)
 	u.inside("app", "until test -e /tmp/runs; do sleep 0.1; done")
 	u.kill()
 	u.inside("app", "touch /tmp/go")
-	sandbox := report[client.Sandbox](u, "sb", "retry", "app")
+	u.run("sb", "retry", "app")
 	equal(t, u.inside("app", "cat /tmp/runs"), "run")
 	equal(t, len(report[client.Status](u, "status").Unfinished), 0)
 
 	u.run("down", "--all")
-	u.leavesNothing(sandbox.Attempt)
+	u.leavesNothing()
 	neighbour.inside("app", "true")
 	equal(t, neighbour.get("app").Attempt, bystander.Attempt)
 }
@@ -199,12 +204,23 @@ func TestForceRemovesASandboxWhoseSaveHangs(t *testing.T) {
 	u.fails(2, args("sb", "get", "app"), "was removed")
 }
 
-func TestAnIdleSandboxExpiresAndItsWorkStays(t *testing.T) {
+func TestAnIdleSandboxIsPausedAndThenRemovedAndItsWorkStays(t *testing.T) {
 	u := newUser(t).repo("app", "")
-	u.up()
+	id := u.up().ID
 	u.inside("app", "echo kept > note")
 	u.run("sb", "extend", "app", "--ttl", "1s")
+	u.eventually("it is paused", func() bool { return u.get("app").State == client.Paused })
+	u.run("sb", "pause", "app") // waits until that is done
+
+	// A week passes.
+	u.run("down")
+	rows, err := u.database().SandboxesCalled(t.Context(), id)
+	u.must(err)
+	rows[0].ExpiresAt = rows[0].ExpiresAt.AddDate(0, 0, -7)
+	u.must(u.database().PutSandbox(t.Context(), rows[0]))
+
 	u.eventually("it has expired", func() bool { return len(report[[]client.Sandbox](u, "sb", "ls")) == 0 })
+	u.leavesNothing()
 	u.fails(2, args("sb", "get", "app"), "was removed", "hangar sb pull app")
 	u.run("sb", "pull", "app")
 	equal(t, u.sh("git show hangar/app:note"), "kept")

@@ -149,7 +149,6 @@ func TestAToolOutsideUsrIsPointedOut(t *testing.T) {
 
 func TestCtrlCAtAnyStepLeavesASandboxThatCanBeRemoved(t *testing.T) {
 	u := newUser(t).repo("app", "install: sleep 6000")
-	var attempts []string
 	for _, step := range []string{"upload", "image", "build", "sandbox", "checkout", "start"} {
 		if step == "sandbox" {
 			u.commit("install: 'true'\nstart: sleep 6000", "")
@@ -168,7 +167,6 @@ func TestCtrlCAtAnyStepLeavesASandboxThatCanBeRemoved(t *testing.T) {
 		equal(t, up.ProcessState.ExitCode(), 130)
 		contains(t, said, "hangar: interrupted")
 		for _, sandbox := range report[[]client.Sandbox](u, "sb", "ls") {
-			attempts = append(attempts, sandbox.Attempt)
 			u.run("sb", "rm", sandbox.ID)
 			u.run("sb", "rm", sandbox.ID)
 		}
@@ -177,7 +175,7 @@ func TestCtrlCAtAnyStepLeavesASandboxThatCanBeRemoved(t *testing.T) {
 	u.awaitHistory(".", "2 succeeded active, 1 failed")
 	equal(t, u.builds(".")[1].Error, "build 2 overtook it")
 	u.run("down", "--all")
-	u.leavesNothing(attempts...)
+	u.leavesNothing()
 }
 
 func TestAnEnvironmentFromAFileOrAFolder(t *testing.T) {
