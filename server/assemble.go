@@ -162,7 +162,7 @@ func (s *Server) providers(installation string) (map[string]provider.Provider, e
 	})
 	all := map[string]provider.Provider{
 		"local":  gvisor,
-		"docker": docker.New(docker.Options{Dir: s.dir.Join("docker"), Installation: installation, Getenv: os.Getenv}),
+		"docker": docker.New(docker.Options{Dir: s.dir.Join("docker"), Installation: installation, Getenv: os.Getenv, ServiceSubnets: s.settings.DockerSubnets}),
 	}
 	if all[s.settings.Provider] == nil {
 		return nil, fault.Invalid.Errorf("HANGAR_PROVIDER: there is no provider %q", s.settings.Provider).Hint("This version has local and docker.")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/envimage"
 	"github.com/hangar/hangar/internal/fleet/service"
+	"github.com/hangar/hangar/internal/provider/docker"
 )
 
 // Settings configure a server. Start from [LoadSettings], which fills in the
@@ -37,6 +39,7 @@ type Settings struct {
 	CacheLimit      int64 // bytes
 	ExtraCABundle   string
 	Runsc           string
+	DockerSubnets   []netip.Prefix
 	StepTimeout     time.Duration
 	SaveInterval    time.Duration
 	Builds          bool
@@ -78,6 +81,7 @@ var settings = []setting{
 	{"HANGAR_CACHE_MAX_GB", func(s *Settings, v string) (err error) { s.CacheLimit, err = gigabytes(v); return err }},
 	{"HANGAR_EXTRA_CA_BUNDLE", func(s *Settings, v string) (err error) { s.ExtraCABundle, err = existing(v); return err }},
 	{"HANGAR_RUNSC", func(s *Settings, v string) (err error) { s.Runsc, err = program(v); return err }},
+	{"HANGAR_DOCKER_SERVICE_SUBNETS", func(s *Settings, v string) (err error) { s.DockerSubnets, err = ranges(v); return err }},
 	{"HANGAR_ENV_BUILD_TIMEOUT_MINUTES", func(s *Settings, v string) (err error) { s.StepTimeout, err = minutes(v); return err }},
 	{"HANGAR_ENV_BUILDS", func(s *Settings, v string) (err error) { s.Builds, err = truth(v); return err }},
 	{"HANGAR_ENV_BUILDS_KEEP", func(s *Settings, v string) (err error) { s.BuildsKeep, err = count(v); return err }},
@@ -246,6 +250,15 @@ func paths(value string) ([]string, error) {
 		items[i], err = existing(items[i])
 	}
 	return items, err
+}
+
+func ranges(value string) ([]netip.Prefix, error) {
+	items, err := list(value)
+	all := make([]netip.Prefix, len(items))
+	for i := 0; err == nil && i < len(items); i++ {
+		all[i], err = docker.ParseRange(items[i])
+	}
+	return all, err
 }
 
 func program(name string) (string, error) {

@@ -68,7 +68,7 @@ func (p *Provider) running(ctx context.Context, e *engine, id string) (container
 	case err != nil:
 		return c, err
 	case c.State.Paused:
-		return c, fault.Conflict.Errorf("the sandbox's container is paused").Hint("Run `docker unpause %s`.", p.containerName(id))
+		return c, fault.Conflict.Errorf("the sandbox's container is paused").Hint("Run `docker unpause %s`.", p.containerName(id, ""))
 	case !c.State.Running:
 		return c, e.whyGone(ctx, c)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 	"golang.org/x/crypto/ssh"
 
@@ -20,6 +21,9 @@ const (
 	defaultShm = 2 << 30 // with no limit on memory
 	maxFiles   = 1 << 20
 
+	serviceShm  = 1 << 30 // at least: Postgres puts parallel queries there
+	servicePort = 14129   // of a service's first process; below the ephemeral ports, and in no common use
+
 	// The limit on processes counts threads, and hangar's own too.
 	agentThreads  = 12
 	bridgeThreads = 8
@@ -28,16 +32,77 @@ const (
 // gVisorAgentCapabilities hold inside gVisor only. Commands get none.
 var gVisorAgentCapabilities = []string{"KILL", "NET_BIND_SERVICE", "SETGID", "SETUID"}
 
-// describe returns all of a container but its name, image and labels.
-func describe(spec provider.Spec, on host) client.ContainerCreateOptions {
+// blueprint is a container that is yet to be made.
+type blueprint struct {
+	client.ContainerCreateOptions
+	root    provider.Root
+	service string // "" for the sandbox's own
+}
+
+// blueprints returns the sandbox's and then each service's, with no name, image, labels or network.
+func blueprints(spec provider.Spec, on host) []*blueprint {
+	all := []*blueprint{forSandbox(spec, on)}
+	for _, service := range spec.Services {
+		all = append(all, forService(service, on))
+	}
+	return all
+}
+
+func forSandbox(spec provider.Spec, on host) *blueprint {
 	key := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(spec.Key)))
+	b := confined(spec.Root, spec.Resources, on, "init", "--listen", linkSocket, "--key", key)
+	config, machine := b.Config, b.HostConfig
+	config.Hostname, machine.ExtraHosts = hostname, []string{hostname + ":127.0.0.1"}
+	switch {
+	case spec.AsRoot:
+		config.User, config.Cmd, machine.CapDrop = "0:0", append(config.Cmd, "--allow-root"), nil
+	case on.isGVisor():
+		// gVisor, unlike Linux, lets a process kill the first one if they have the same user.
+		config.User, machine.CapAdd = "0:0", gVisorAgentCapabilities
+	}
+	return b
+}
+
+func forService(service provider.Service, on host) *blueprint {
+	b := confined(provider.Root{Image: service.Image}, service.Resources, on, "service")
+	b.service, b.Config.Hostname = service.Name, service.Name
+	b.HostConfig.ShmSize = max(b.HostConfig.ShmSize, serviceShm)
+	// Under gVisor a program that runs out of memory takes its container along.
+	b.HostConfig.RestartPolicy.Name = container.RestartPolicyOnFailure
+	return b
+}
+
+// join puts a sandbox and its services on a network. Each finds the
+// services in its hosts file, since gVisor cannot reach the engine's DNS.
+func join(n serviceNetwork, sandbox *blueprint, services []*blueprint) {
+	var hosts []string
+	for i, b := range services {
+		hosts = append(hosts, b.service+":"+n.service(i).String())
+	}
+	attach := func(b *blueprint, at netip.Addr) {
+		b.HostConfig.NetworkMode = container.NetworkMode(n.id)
+		b.HostConfig.ExtraHosts = append(b.HostConfig.ExtraHosts, hosts...)
+		b.NetworkingConfig = &network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{
+			n.id: {IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: at}},
+		}}
+	}
+	attach(sandbox, n.sandbox())
+	for i, b := range services {
+		attach(b, n.service(i))
+		address := netip.AddrPortFrom(n.service(i), servicePort).String()
+		b.Config.Cmd = append(b.Config.Cmd, "--listen", address)
+		sandbox.Config.Cmd = append(sandbox.Config.Cmd, "--service", b.service+"="+address)
+	}
+}
+
+// confined runs the agent with args, as the workload's user, with no privilege and no network.
+func confined(root provider.Root, resources provider.Resources, on host, args ...string) *blueprint {
 	config := &container.Config{
 		Entrypoint: []string{link.AgentPath},
-		Cmd:        []string{"init", "--listen", linkSocket, "--key", key},
+		Cmd:        args,
 		User:       fmt.Sprintf("%d:%[1]d", link.UID),
 		Env:        []string{"GOMAXPROCS=2"}, // so few threads do, however large the machine
-		Hostname:   hostname,
-		StopSignal: "SIGKILL", // the agent heeds no other, and the engine would wait for it
+		StopSignal: "SIGKILL",                // the agent heeds no other, and the engine would wait for it
 	}
 	machine := &container.HostConfig{
 		Runtime:     on.runtime,
@@ -50,22 +115,15 @@ func describe(spec provider.Spec, on host) client.ContainerCreateOptions {
 
 		NetworkMode: "none",
 		// The engine writes resolv.conf and hosts, and would copy its own machine's settings.
-		DNS: []netip.Addr{netip.MustParseAddr("127.0.0.1")}, DNSSearch: []string{"."}, DNSOptions: []string{"ndots:1"},
-		ExtraHosts: []string{hostname + ":127.0.0.1"},
-		Sysctls:    map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"},
+		// The option is a default. With ndots the engine's resolver would not pass on a name without a dot.
+		DNS: []netip.Addr{netip.MustParseAddr("127.0.0.1")}, DNSSearch: []string{"."}, DNSOptions: []string{"attempts:2"},
+		Sysctls: map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"},
 	}
-	switch {
-	case spec.AsRoot:
-		config.User, config.Cmd, machine.CapDrop = "0:0", append(config.Cmd, "--allow-root"), nil
-	case on.isGVisor():
-		// gVisor, unlike Linux, lets a process kill the first one if they have the same user.
-		config.User, machine.CapAdd = "0:0", gVisorAgentCapabilities
-	}
-	limit(machine, spec.Resources, on)
+	limit(machine, resources, on)
 	if machine.PidsLimit != nil {
 		config.Cmd = append(config.Cmd, fmt.Sprint("--threads=", agentThreads))
 	}
-	return client.ContainerCreateOptions{Config: config, HostConfig: machine}
+	return &blueprint{ContainerCreateOptions: client.ContainerCreateOptions{Config: config, HostConfig: machine}, root: root}
 }
 
 // limit sets what the engine can hold. Check warns of the rest.

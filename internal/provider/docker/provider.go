@@ -8,11 +8,13 @@ package docker
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
+	"maps"
+	"net/netip"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,15 +26,16 @@ import (
 	"github.com/hangar/hangar/internal/provider"
 )
 
-// Labels of containers and images.
+// Labels of containers, networks and images.
 const (
 	installationLabel = "hangar.installation"
 	sandboxLabel      = "hangar.sandbox" // not on images, so a container that a person runs from one lacks it
+	serviceLabel      = "hangar.service"
 	digestsLabel      = "hangar.digests" // of an image's parts, as Prune's callers know them
 )
 
 const (
-	// changePatience bounds the making or removal of a container.
+	// changePatience bounds the making or removal of a sandbox.
 	changePatience = 2 * time.Minute
 	pollPause      = 20 * time.Millisecond
 )
@@ -47,6 +50,8 @@ type Options struct {
 	Installation string
 	// Getenv gives the variables that choose an engine, as the docker command reads them.
 	Getenv func(string) string
+	// ServiceSubnets are the ranges from which each sandbox with services gets a subnet. There is a default.
+	ServiceSubnets []netip.Prefix
 }
 
 // Provider implements [provider.Provider] and [provider.Cache].
@@ -55,6 +60,7 @@ type Provider struct {
 	prefix       string // names this installation's images, and begins its containers' names
 	records      records
 	getenv       func(string) string
+	ranges       []netip.Prefix
 	claims       sync.Map // from an image's tag to a channel that is closed when the work on it ends
 
 	mu     sync.Mutex
@@ -67,61 +73,31 @@ var _ provider.Provider = (*Provider)(nil)
 func New(options Options) *Provider {
 	sum := sha256.Sum256([]byte(options.Installation))
 	prefix := fmt.Sprintf("hangar-%x", sum[:6])
+	if len(options.ServiceSubnets) == 0 {
+		options.ServiceSubnets = []netip.Prefix{defaultRange}
+	}
 	return &Provider{
 		installation: options.Installation, prefix: prefix,
-		records: records(filepath.Join(options.Dir, prefix)), getenv: options.Getenv,
+		records: records(filepath.Join(options.Dir, prefix)), getenv: options.Getenv, ranges: options.ServiceSubnets,
 	}
 }
 
 // Capabilities implements [provider.Provider].
 func (*Provider) Capabilities() provider.Capabilities {
-	return provider.Capabilities{RuntimeClass: true, InheritsFileLimit: true}
+	return provider.Capabilities{RuntimeClass: true, Services: true, InheritsFileLimit: true}
 }
 
-func (p *Provider) containerName(id string) string { return p.prefix + "-" + id }
+// containerName is that of a service, or with "" that of the sandbox itself.
+func (p *Provider) containerName(id, service string) string {
+	return strings.TrimSuffix(p.prefix+"-"+id+"-"+service, "-")
+}
+
+func (p *Provider) labels(id string) map[string]string {
+	return map[string]string{installationLabel: p.installation, sandboxLabel: id}
+}
 
 func (p *Provider) labelled() client.Filters {
 	return client.Filters{}.Add("label", installationLabel+"="+p.installation)
-}
-
-// Create returns once the container has started. If the agent then fails, Connect says why.
-func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
-	if !validID.MatchString(spec.ID) {
-		return fault.Invalid.Errorf("%q is not a sandbox id", spec.ID)
-	}
-	if spec.Root.HostUsr {
-		return fault.Blocked.Errorf("a container can't show the host's own programs").Hint("Choose an environment that has an image, with --env.")
-	}
-	e, err := p.reach(ctx)
-	if err != nil {
-		return err
-	}
-	host, err := e.offering(ctx, spec.RuntimeClass)
-	if err != nil {
-		return err
-	}
-	image, err := p.provide(ctx, e, spec.Root)
-	if err != nil {
-		return err
-	}
-	if err := p.records.place(spec.ID, e.address); err != nil {
-		return err
-	}
-	options := describe(spec, host)
-	options.Name, options.Image = p.containerName(spec.ID), image
-	options.Config.Labels = map[string]string{installationLabel: p.installation, sandboxLabel: spec.ID}
-
-	// The engine goes on with a call that is abandoned, and Destroy could overtake it.
-	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), changePatience)
-	defer cancel()
-	made, err := e.ContainerCreate(whole, options)
-	if err == nil {
-		_, err = e.ContainerStart(whole, made.ID, client.ContainerStartOptions{})
-	}
-	if err != nil {
-		return fmt.Errorf("start a container: %w", err)
-	}
-	return nil
 }
 
 // List needs the engine to answer only while some sandbox is known to be there.
@@ -137,17 +113,12 @@ func (p *Provider) List(ctx context.Context) ([]provider.Instance, error) {
 	// A server's start waits for this, and an engine that is stuck still answers pings.
 	ctx, cancel := context.WithTimeout(ctx, answerPatience)
 	defer cancel()
-	found, err := e.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: p.labelled()})
-	if err != nil {
-		return nil, err
-	}
+	found, err := p.survey(ctx, e, p.labelled())
 	var list []provider.Instance
-	for _, c := range found.Items {
-		if id := c.Labels[sandboxLabel]; slices.Contains(c.Names, "/"+p.containerName(id)) {
-			list = append(list, provider.Instance{ID: id, Running: c.State == container.StateRunning || c.State == container.StatePaused})
-		}
+	for _, id := range slices.Sorted(maps.Keys(found)) {
+		list = append(list, provider.Instance{ID: id, Running: found[id].running})
 	}
-	return list, nil
+	return list, err
 }
 
 // Destroy implements [provider.Provider].
@@ -161,24 +132,19 @@ func (p *Provider) Destroy(ctx context.Context, id string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, changePatience)
 	defer cancel()
-	for {
-		c, err := p.inspect(ctx, e, id)
-		if err == nil {
-			// By the engine's id, which no other container can have taken since the look.
-			_, err = e.ContainerRemove(ctx, c.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
-		}
-		switch {
-		case err == nil, errors.Is(err, provider.ErrGone), errdefs.IsNotFound(err):
-			return p.records.forget(id)
-		case !errdefs.IsConflict(err) || pause(ctx) != nil: // a conflict is another caller's removal
-			return fmt.Errorf("remove the sandbox's container: %w", err)
-		}
+	found, err := p.survey(ctx, e, p.labelled().Add("label", sandboxLabel+"="+id))
+	if err == nil {
+		err = e.remove(ctx, found[id])
 	}
+	if err != nil {
+		return fmt.Errorf("remove the sandbox from Docker: %w", err)
+	}
+	return p.records.forget(id)
 }
 
 // inspect returns the sandbox's container. One that only has its name is not it.
 func (p *Provider) inspect(ctx context.Context, e *engine, id string) (container.InspectResponse, error) {
-	found, err := e.ContainerInspect(ctx, p.containerName(id), client.ContainerInspectOptions{})
+	found, err := e.ContainerInspect(ctx, p.containerName(id, ""), client.ContainerInspectOptions{})
 	c := found.Container
 	if err != nil && !errdefs.IsNotFound(err) {
 		return c, err

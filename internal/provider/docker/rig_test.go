@@ -18,7 +18,11 @@ import (
 
 // open returns a provider for the engine at address, whose images go when the test ends.
 func open(t testing.TB, address, dir, installation string) *docker.Provider {
-	p := docker.New(docker.Options{Dir: dir, Installation: installation, Getenv: variables("DOCKER_HOST", address)})
+	return openWith(t, docker.Options{Dir: dir, Installation: installation, Getenv: variables("DOCKER_HOST", address)})
+}
+
+func openWith(t testing.TB, options docker.Options) *docker.Provider {
+	p := docker.New(options)
 	t.Cleanup(func() {
 		_, err := p.Prune(context.Background(), nil, time.Now())
 		must(t, err)
@@ -43,7 +47,7 @@ func debian(t testing.TB) image.Image {
 // container returns the engine's id for a sandbox.
 func container(t testing.TB, in *hangartest.Instance) string {
 	t.Helper()
-	return cli(t, "ps", "--all", "--quiet", "--filter", "label=hangar.sandbox="+in.ID)
+	return cli(t, "ps", "--all", "--quiet", "--filter", "label=hangar.sandbox="+in.ID, "--filter", "name="+in.ID+"$")
 }
 
 // cli runs the docker command, which sees the engine independently of the provider.
