@@ -18,7 +18,7 @@ import (
 // The images that u sends there go with the engine.
 func onDocker(u *user, address, more string) string {
 	u.env = append(u.env, "DOCKER_HOST="+address)
-	return u.write("debian.yaml", fmt.Sprintf("name: debian\nbase: oci:%s\n%s", hangartest.Debian(u.t), more))
+	return u.in(u.home).write("debian.yaml", fmt.Sprintf("name: debian\nbase: oci:%s\n%s", hangartest.Debian(u.t), more))
 }
 
 // containers returns a line in format for each of the user's containers, as the docker command sees them.

@@ -135,8 +135,8 @@ func TestAHangingInstallIsEnded(t *testing.T) {
 }
 
 func TestAFieldThatNothingActsOnIsAFailure(t *testing.T) {
-	u := newUser(t).repo("app", "services: {db: {image: 'postgres:17'}}")
-	u.fails(1, args("up"), "Failed at services", "does not act on")
+	u := newUser(t).repo("app", "heavy: true")
+	u.fails(1, args("up"), "Failed at heavy", "does not act on")
 }
 
 func TestAToolOutsideUsrIsPointedOut(t *testing.T) {
