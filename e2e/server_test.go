@@ -72,7 +72,7 @@ func (u *user) processes() []int {
 }
 
 // leavesNothing checks for processes, mounts, cgroups and folders of any sandbox.
-func (u *user) leavesNothing(_ ...string) {
+func (u *user) leavesNothing() {
 	u.t.Helper()
 	if pids := u.processes(); len(pids) > 0 {
 		u.t.Errorf("processes are left: %v", pids)

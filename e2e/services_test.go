@@ -74,16 +74,16 @@ start: ./ask web:8080 /file/data/note seeded
 
 func TestServicesRunBesideTheSandbox(t *testing.T) {
 	u := withEchoes(t, twoEchoes)
-	attempts := u.checkTwoEchoes("host")
+	u.checkTwoEchoes("host")
 	u.run("down", "--all")
 	u.eventually("nothing runs", func() bool { return len(u.processes()) == 0 })
-	u.leavesNothing(attempts...)
+	u.leavesNothing()
 }
 
-// checkTwoEchoes holds on every provider. It removes its sandboxes, and returns their attempts.
-func (u *user) checkTwoEchoes(environment string) (attempts []string) {
+// checkTwoEchoes holds on every provider. It removes its sandboxes.
+func (u *user) checkTwoEchoes(environment string) {
 	t := u.t
-	attempts = append(attempts, u.up("--env", environment).Attempt)
+	u.up("--env", environment)
 	equal(t, u.inside("app", `for at in {web,localhost}:8080 {api,localhost}:9000; do ./ask $at /env/PORT; done`), "8080\n8080\n9000\n9000")
 	equal(t, u.inside("app", `./ask web:8080 /fetch?url=http://api:9000/env/PORT`), "9000")
 	equal(t, u.inside("app", `for path in id capabilities args env/GREETING env/ONLY_IN_THE_SANDBOX file/etc/web/readme file/data/note; do ./ask web:8080 /$path; done`),
@@ -103,7 +103,7 @@ func (u *user) checkTwoEchoes(environment string) (attempts []string) {
 
 	// Whatever answers a sibling at this sandbox's address is not this sandbox's service.
 	address, _, _ := strings.Cut(u.inside("app", "getent hosts web"), " ")
-	attempts = append(attempts, u.up("--env", environment, "--name", "sibling").Attempt)
+	u.up("--env", environment, "--name", "sibling")
 	equal(t, u.inside("sibling", `./ask web:8080 /file/data/note`), "seeded")
 	if got := u.inside("sibling", "timeout 2 ./ask "+address+":8080 /file/data/note || true"); strings.Contains(got, "mine") {
 		t.Errorf("a sibling reached the service at %s", address)
@@ -111,7 +111,6 @@ func (u *user) checkTwoEchoes(environment string) (attempts []string) {
 	u.run("sb", "rm", "app")
 	equal(t, u.inside("sibling", `./ask web:8080 /`), "echo")
 	u.run("sb", "rm", "sibling")
-	return attempts
 }
 
 func TestEachServiceThatIsLeftOutIsAFailureAndTheRestRun(t *testing.T) {

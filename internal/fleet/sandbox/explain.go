@@ -19,6 +19,9 @@ var notFound = regexp.MustCompile(`(?m)([\w.+-]+): (?:command )?not found$|env: 
 // needsRoot matches what sudo, a shell that lacks it, and apt say.
 var needsRoot = regexp.MustCompile(`\bsudo: |are you root\?|/var/lib/apt/lists/\S+ .*Permission denied`)
 
+// ownName stands for the sandbox's name in a stored hint, which a fork inherits.
+const ownName = "{sandbox}"
+
 // explain turns a step's error, if any, into what its owner should read.
 func (m *Manager) explain(r record, step string, err error) *client.SetupFailure {
 	if err == nil {
@@ -29,9 +32,9 @@ func (m *Manager) explain(r record, step string, err error) *client.SetupFailure
 	if unit, ok := errors.AsType[*setup.Failure](err); ok {
 		failure.Output = unit.Output
 		hints = append(hints, m.likelyCause(r, unit.Reason+"\n"+unit.Output),
-			fmt.Sprintf("Read the whole log with `hangar sb exec %s -- hangar-agent svc logs %s`.", r.Name, unit.Unit))
+			fmt.Sprintf("Read the whole log with `hangar sb exec %s -- hangar-agent svc logs %s`.", ownName, unit.Unit))
 	}
-	hints = append(hints, fmt.Sprintf("Once the cause is mended, go on with `hangar sb retry %s`. A change to the repo's file or the environment needs a new sandbox.", r.Name))
+	hints = append(hints, fmt.Sprintf("Once the cause is mended, go on with `hangar sb retry %s`. A change to the repo's file or the environment needs a new sandbox.", ownName))
 	failure.Hint = strings.Join(slices.DeleteFunc(hints, func(hint string) bool { return hint == "" }), "\n")
 	return failure
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -85,6 +86,9 @@ func view(r record) *client.Sandbox {
 			Warnings:       list(r.Warnings),
 			EgressRefusals: list(r.Refusals),
 		},
+	}
+	for i, failure := range sandbox.Info.SetupFailures {
+		sandbox.Info.SetupFailures[i].Hint = strings.ReplaceAll(failure.Hint, ownName, r.Name)
 	}
 	if r.Attempt.Shortcut != "" {
 		sandbox.StartedFrom = r.Attempt.Shortcut
