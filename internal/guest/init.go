@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -48,11 +49,11 @@ func runInit(args []string) error {
 		return err
 	}
 	options := Options{
-		Key: key, User: account.Account{Name: link.User, Home: link.Home, ID: os.Getuid()},
+		Key: key, User: workloadUser(),
 		AllowRoot: *allowRoot, SvcSocket: svc.Socket, Timing: supervisor.DefaultTiming, Relay: relay.Defaults, Containers: containers,
 	}
 	if os.Getuid() == 0 {
-		options.User.ID, options.SetHostname = link.UID, setHostname
+		options.SetHostname = setHostname
 	}
 	if containers.Apart() {
 		options.Relay.DNS = append(options.Relay.DNS, relay.DockerDNS)
@@ -71,6 +72,11 @@ func runInit(args []string) error {
 		agent.AcceptLinks(listener)
 	}
 	return err
+}
+
+// workloadUser is whom a first process runs commands as: its own user, unless that is root.
+func workloadUser() account.Account {
+	return account.Account{Name: link.User, Home: link.Home, ID: cmp.Or(os.Getuid(), link.UID)}
 }
 
 // reserveThreads is for a limit on processes that the agent shares with the workload.

@@ -8,9 +8,7 @@ import (
 	"flag"
 	"io"
 	"net"
-	"os"
 
-	"github.com/hangar/hangar/internal/guest/account"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/shell"
 	"github.com/hangar/hangar/internal/guest/sidecar"
@@ -18,6 +16,7 @@ import (
 )
 
 // runService is the first process of a service's container. It returns only if it cannot start.
+// Under gVisor it is best started as root, since any process of its own user could kill it.
 func runService(args []string) error {
 	flags := flag.NewFlagSet("service", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -48,7 +47,7 @@ func execInService(ctx context.Context, command link.Command, accept func(link.N
 		return errors.New("its image names no command; give it one")
 	}
 	stream := accept(link.None{})
-	p, err := shell.StartBare(account.Account{ID: os.Getuid()}, command, process.Streams{Stdin: stream, Stdout: stream})
+	p, err := shell.StartBare(workloadUser(), command, process.Streams{Stdin: stream, Stdout: stream})
 	if err != nil {
 		return refuse(stream, stream, command, err)
 	}

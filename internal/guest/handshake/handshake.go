@@ -36,6 +36,14 @@ func For(protocol link.Protocol) Check {
 	return nil
 }
 
+// Again is [For] for a server that has passed once, and need only show that it still answers.
+func Again(protocol link.Protocol) Check {
+	if protocol == link.Postgres {
+		return postgresAnswers
+	}
+	return For(protocol)
+}
+
 // readBody reads a message whose length the server has announced.
 func readBody(conn io.Reader, length int) ([]byte, error) {
 	if length < 0 || length > maxMessage {

@@ -13,6 +13,8 @@ import (
 	"github.com/hangar/hangar/internal/link"
 )
 
+const ready, foreign, http = "<nil>", "the answer is in another protocol", "HTTP/1.1 400 Bad Request\r\n\r\n"
+
 func postgresMessage(kind, body string) string {
 	return kind + string(binary.BigEndian.AppendUint32(nil, uint32(4+len(body)))) + body
 }
@@ -25,8 +27,23 @@ func mysqlPacket(body string) string {
 	return string(binary.LittleEndian.AppendUint32(nil, uint32(len(body)))) + body
 }
 
+func outcome(check handshake.Check, answer string) string {
+	conn := struct {
+		io.Reader
+		io.Writer
+	}{strings.NewReader(answer), io.Discard}
+	return fmt.Sprint(check(conn, func(string) string { return "" }))
+}
+
+func TestPostgresAnswersAgain(t *testing.T) {
+	for answer, want := range map[string]string{"N": ready, "S": ready, "": "EOF", http: foreign} {
+		if got := outcome(handshake.Again(link.Postgres), answer); got != want {
+			t.Errorf("%q: got %s, want %s", answer, got, want)
+		}
+	}
+}
+
 func TestAnswers(t *testing.T) {
-	const ready, foreign, http = "<nil>", "the answer is in another protocol", "HTTP/1.1 400 Bad Request\r\n\r\n"
 	loggedIn := postgresMessage("R", "\x00\x00\x00\x00")
 	for protocol, answers := range map[link.Protocol]map[string]string{
 		link.Postgres: {
@@ -58,11 +75,7 @@ func TestAnswers(t *testing.T) {
 		},
 	} {
 		for answer, want := range answers {
-			conn := struct {
-				io.Reader
-				io.Writer
-			}{strings.NewReader(answer), io.Discard}
-			if got := fmt.Sprint(handshake.For(protocol)(conn, func(string) string { return "" })); got != want {
+			if got := outcome(handshake.For(protocol), answer); got != want {
 				t.Errorf("%s answers %.80q: got %s, want %s", protocol, answer, got, want)
 			}
 		}

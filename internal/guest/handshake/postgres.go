@@ -39,6 +39,20 @@ func postgres(conn io.ReadWriter, getenv func(string) string) error {
 	}
 }
 
+// postgresAnswers only asks whether the server has TLS. Unlike a login, that
+// opens no catalogue, and under gVisor takes a quarter of the time.
+func postgresAnswers(conn io.ReadWriter, _ func(string) string) error {
+	const sslRequest = "\x00\x00\x00\x08\x04\xd2\x16\x2f"
+	if _, err := io.WriteString(conn, sslRequest); err != nil {
+		return err
+	}
+	answer, err := readBody(conn, 1)
+	if err == nil && answer[0] != 'S' && answer[0] != 'N' {
+		return errForeign
+	}
+	return err
+}
+
 // postgresError is nil for a refusal, which only a server that is up can give.
 func postgresError(body string) error {
 	fields := map[byte]string{}

@@ -25,9 +25,9 @@ const (
 // probe decides whether one run of a terminal or a service is ready.
 type probe struct {
 	worker
-	ip        netip.Addr
-	port      uint16          // 0 if none is checked
-	handshake handshake.Check // nil if a connection is enough
+	ip       netip.Addr
+	port     uint16        // 0 if none is checked
+	protocol link.Protocol // "" if a connection is enough
 	// portTaken: the port answered before the process started, and has ever
 	// since. Then it is another's answer, and proves nothing.
 	portTaken atomic.Bool
@@ -48,13 +48,13 @@ type finding struct {
 func (w worker) newProbe(ctx context.Context) *probe {
 	p := &probe{worker: w, ip: loopback.IPv4, port: w.spec.Port}
 	if w.spec.Kind == link.Service {
-		p.ip, p.handshake = w.containers[w.spec.Name].Address.IP(), handshake.For(w.spec.Program.Protocol)
-		if p.handshake == nil && w.spec.Ready != "" {
+		p.ip, p.protocol = w.containers[w.spec.Name].Address.IP(), w.spec.Program.Protocol
+		if p.protocol == "" && w.spec.Ready != "" {
 			p.port = 0 // it may be no more than a guess from the image
 		}
 	}
 	if p.port != 0 && p.ip == loopback.IPv4 {
-		if listening, _ := p.knock(ctx); listening {
+		if listening, _ := p.knock(ctx, nil); listening {
 			p.portTaken.Store(true)
 			w.note("port %d is already in use by another process", p.port)
 		}
@@ -77,7 +77,7 @@ func (p *probe) watch(ctx context.Context, program program) (wasReady bool) {
 	if p.port == 0 && p.spec.Ready == "" && !sleep(alive, p.timing.Settle) {
 		return false
 	}
-	for p.retry(alive, func(reason string) bool { p.tell(reason); return true }) {
+	for p.retry(alive, handshake.For(p.protocol), func(reason string) bool { p.tell(reason); return true }) {
 		wasReady = true
 		p.tell("")
 		select {
@@ -95,7 +95,7 @@ func (p *probe) recheck(ctx context.Context) {
 	defer cancel()
 	defer context.AfterFunc(p.alive, cancel)()
 	began := time.Now()
-	p.retry(checking, func(reason string) bool {
+	p.retry(checking, handshake.Again(p.protocol), func(reason string) bool {
 		if time.Since(began) < p.timing.Recheck {
 			return true
 		}
@@ -114,11 +114,11 @@ func (p *probe) recheck(ctx context.Context) {
 func (p *probe) tell(reason string) { p.report(p.alive, link.Running, p.program.PID(), reason) }
 
 // retry checks until that passes, ctx ends or goOn returns false, and reports whether it passed.
-func (p *probe) retry(ctx context.Context, goOn func(reason string) bool) bool {
+func (p *probe) retry(ctx context.Context, greet handshake.Check, goOn func(reason string) bool) bool {
 	var cheap, costly time.Duration // the time spent on failures of each kind
 	for {
 		began := time.Now()
-		found := p.check(ctx)
+		found := p.check(ctx, greet)
 		if ctx.Err() != nil || found.reason == "" {
 			return ctx.Err() == nil
 		}
@@ -134,19 +134,19 @@ func (p *probe) retry(ctx context.Context, goOn func(reason string) bool) bool {
 	}
 }
 
-func (p *probe) check(ctx context.Context) finding {
-	found := p.checkPort(ctx)
+func (p *probe) check(ctx context.Context, greet handshake.Check) finding {
+	found := p.checkPort(ctx, greet)
 	if found.reason == "" && p.spec.Ready != "" {
 		return finding{p.checkScript(ctx), true}
 	}
 	return found
 }
 
-func (p *probe) checkPort(ctx context.Context) finding {
+func (p *probe) checkPort(ctx context.Context, greet handshake.Check) finding {
 	if p.port == 0 {
 		return finding{}
 	}
-	listening, err := p.knock(ctx)
+	listening, err := p.knock(ctx, greet)
 	_, notYet := errors.AsType[handshake.NotYet](err)
 	switch {
 	case !listening:
@@ -157,25 +157,25 @@ func (p *probe) checkPort(ctx context.Context) finding {
 	case notYet:
 		return finding{err.Error(), true}
 	case err != nil:
-		return finding{fmt.Sprintf("does not answer as %s on port %d: %v", p.spec.Program.Protocol, p.port, err), true}
+		return finding{fmt.Sprintf("does not answer as %s on port %d: %v", p.protocol, p.port, err), true}
 	}
 	return finding{}
 }
 
-// knock connects to the port. An error is the handshake's.
-func (p *probe) knock(ctx context.Context) (listening bool, _ error) {
+// knock connects to the port. An error is that of greet, which may be nil.
+func (p *probe) knock(ctx context.Context, greet handshake.Check) (listening bool, _ error) {
 	dialling, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
 	conn, err := loopback.DialAt(dialling, p.ip, p.port)
 	if err == nil {
 		defer conn.Close()
 	}
-	if err != nil || p.handshake == nil {
+	if err != nil || greet == nil {
 		return err == nil, nil
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	_ = conn.SetDeadline(time.Now().Add(handshakeLimit))
-	return true, p.handshake(conn, func(name string) string { return process.Getenv(p.spec.Env, name) })
+	return true, greet(conn, func(name string) string { return process.Getenv(p.spec.Env, name) })
 }
 
 func (p *probe) checkScript(ctx context.Context) (reason string) {
