@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -172,7 +171,7 @@ func (g cgroup) limitCPU(cpus float64) error {
 	return nil
 }
 
-// startIn starts cmd so that it is in groups from its first instruction.
+// startIn starts cmd so that it is in groups from its first instruction. The caller is locked to its thread.
 func startIn(groups []cgroup, cmd *exec.Cmd) error {
 	if len(groups) > 0 && groups[0].V2 {
 		dir, err := os.Open(groups[0].Dir)
@@ -184,8 +183,6 @@ func startIn(groups []cgroup, cmd *exec.Cmd) error {
 		return cmd.Start()
 	}
 	// In version 1 a child is born in the groups of the thread that forks it.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	const thisThread = 0
 	for _, group := range groups {
 		if err := group.write("tasks", thisThread); err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -18,13 +17,6 @@ import (
 const startCheck = 3 * time.Millisecond
 
 var errEnded = errors.New("the container has ended")
-
-// runsc returns a command of runsc's that knows the sandbox.
-func (in instance) runsc(ctx context.Context, path string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, path, slices.Concat([]string{in.stateFlag()}, args)...)
-	cmd.Dir, cmd.Env = string(in), []string{}
-	return cmd
-}
 
 // launch is the start of one sandbox's containers, each under a keeper.
 type launch struct {
@@ -101,7 +93,7 @@ func (l launch) keep(c container, lock *os.File) (keeper, error) {
 	cmd.Args[0], cmd.SysProcAttr = keeperName, isolated()
 	// The keeper and the kernel both hold on to their standard input.
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = lock, log, log
-	if err := startIn(l.groups, cmd); err != nil {
+	if err := spawn(cmd, l.groups); err != nil {
 		return keeper{}, err
 	}
 	k := keeper{c, make(chan struct{})}

@@ -87,8 +87,8 @@ func kill(in instance, name string) error {
 	return err
 }
 
-// findProcesses returns the sandbox's processes of that name, which the caller releases.
-func findProcesses(in instance, name string) (found []*os.Process, _ error) {
+// findProcesses returns the sandbox's processes of that name, and with those arguments. The caller releases them.
+func findProcesses(in instance, name string, with ...string) (found []*os.Process, _ error) {
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, err
@@ -96,7 +96,8 @@ func findProcesses(in instance, name string) (found []*os.Process, _ error) {
 	matches := func(pid int) bool {
 		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		args := strings.Split(string(line), "\x00")
-		return args[0] == name && slices.Contains(args, in.stateFlag())
+		lacks := func(arg string) bool { return !slices.Contains(args, arg) }
+		return args[0] == name && !lacks(in.stateFlag()) && !slices.ContainsFunc(with, lacks)
 	}
 	for _, entry := range entries {
 		pid, _ := strconv.Atoi(entry.Name())

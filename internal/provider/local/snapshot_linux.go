@@ -26,6 +26,11 @@ var _ provider.Snapshotter = (*Provider)(nil)
 // gVisor cannot be told to stop one, and must not be given a second meanwhile.
 const checkpointGrace = 30 * time.Second
 
+const (
+	pagesFile        = "pages.img" // the bulk of a checkpoint
+	writeBehindEvery = 20 * time.Millisecond
+)
+
 // Snapshot refuses to make what Restore would refuse, since its caller may go on to destroy the sandbox.
 func (p *Provider) Snapshot(ctx context.Context, id, dir string) error {
 	in, ok := p.instance(id)
@@ -77,12 +82,24 @@ func (p *Provider) snapshot(ctx context.Context, in instance, dir string) error 
 	if err := cmp.Or(failure, err); err != nil {
 		return err
 	}
-	for _, service := range l.Containers[1:] {
-		if !in.started(service) {
-			return fault.Failed.Errorf("the container of the service %s has ended", service.Service)
-		}
+	if err := checkServices(in, l); err != nil {
+		return err
 	}
 	return m.seal(dir, &p.checksums)
+}
+
+// checkServices looks for each service's keeper. A checkpoint that lacks a container cannot be restored.
+func checkServices(in instance, l layout) error {
+	for _, c := range l.Containers[1:] {
+		keepers, err := findProcesses(in, keeperName, c.id())
+		if release(keepers); err != nil {
+			return err
+		}
+		if len(keepers) == 0 {
+			return fault.Failed.Errorf("the container of the service %s has ended", c.Service)
+		}
+	}
+	return nil
 }
 
 func checkpoint(ctx context.Context, in instance, runsc, dir string) error {
@@ -97,17 +114,36 @@ func checkpoint(ctx context.Context, in instance, runsc, dir string) error {
 	}
 	// Only what is not compressed can be restored in the background.
 	cmd := in.runsc(ctx, runsc, "checkpoint", "--leave-running", "--compression=none", "--exclude-committed-zero-pages", "--image-path="+dir, mainContainer)
-	cmd.Stdin, cmd.SysProcAttr = turn, &syscall.SysProcAttr{Setsid: true}
+	var output strings.Builder
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = turn, &output, &output, &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel, cmd.WaitDelay = nil, checkpointGrace
-	switch output, err := cmd.CombinedOutput(); {
+	if err := spawn(cmd, nil); err != nil {
+		return err
+	}
+	writing, written := context.WithCancel(ctx)
+	defer written()
+	go writeBehind(writing, filepath.Join(dir, pagesFile))
+	switch err := cmd.Wait(); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err == nil:
 		return nil
-	case strings.Contains(string(output), unix.ENOSPC.Error()):
+	case strings.Contains(output.String(), unix.ENOSPC.Error()):
 		return fmt.Errorf("write the snapshot: %w", unix.ENOSPC)
 	default:
-		return fmt.Errorf("gVisor could not save the sandbox (%w): %s", err, plain.Cut(plain.Line(string(output)), logWidth))
+		return fmt.Errorf("gVisor could not save the sandbox (%w): %s", err, plain.Cut(plain.Line(output.String()), logWidth))
+	}
+}
+
+// writeBehind sends a growing file to disk until ctx ends. gVisor has written the memory well
+// before the rest of a checkpoint, so little is then left for a sync to wait for.
+func writeBehind(ctx context.Context, path string) {
+	for tick := time.Tick(writeBehindEvery); ctx.Err() == nil; <-tick {
+		if file, err := os.Open(path); err == nil {
+			// Unlike a sync, this leaves a failure to write for the next sync to report.
+			_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
+			_ = file.Close()
+		}
 	}
 }
 

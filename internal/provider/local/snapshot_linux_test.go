@@ -183,3 +183,38 @@ func TestSandboxOutlivesASnapshotThatFillsTheDisk(t *testing.T) {
 	must(t, p.Snapshot(t.Context(), in.ID, snapshot.Dir))
 	hangartest.Run(t, snapshot.Restore(t).Connect(t, nil), "grep -x y /dev/shm/small")
 }
+
+func TestSnapshotsASandboxNearItsMemoryLimit(t *testing.T) {
+	p := hangartest.Local(t, t.TempDir(), hangartest.NewID())
+	in := hangartest.Start(t, p, hangartest.HostImage(t), provider.Resources{MemoryBytes: 256 << 20})
+	conn := in.Connect(t, nil)
+	const sum = "cksum /dev/shm/large large"
+	// dd holds its block for as long as nothing reads it.
+	want := hangartest.Run(t, conn, `yes | head -c 120M | tee /dev/shm/large >large
+		(dd if=large bs=70M count=1 | { head -c 1 >full; sleep 999; }) >/dev/null 2>&1 &
+		until [ -s full ]; do sleep 0.02; done; `+sum)
+	snapshot := in.Snapshot(t)
+	hangartest.Run(t, conn, "true")
+	if got := hangartest.Run(t, snapshot.Restore(t).Connect(t, nil), sum); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestSnapshotRefusesASandboxThatLostAService(t *testing.T) {
+	p, host := hangartest.Local(t, t.TempDir(), hangartest.NewID()), hangartest.HostImage(t)
+	db, unit := hangartest.EchoService(t, "db", 8001)
+	fresh := hangartest.StartSpec(t, p, host.Env, provider.Spec{Root: host.Root, Services: []provider.Service{db}})
+	must(t, fresh.Serve(t, nil, unit).Close())
+	for _, in := range []*hangartest.Instance{fresh, fresh.Snapshot(t).Restore(t)} {
+		conn := in.Connect(t, nil)
+		hangartest.Run(t, conn, "kill -9 -1")
+		var err error
+		for tries := 0; err == nil && tries < 10; tries++ { // the container takes a moment to end
+			err = p.Snapshot(t.Context(), in.ID, t.TempDir())
+		}
+		if err == nil || err.Error() != "the container of the service db has ended" {
+			t.Errorf("Snapshot: %v, want a refusal", err)
+		}
+		hangartest.Run(t, conn, "true")
+	}
+}

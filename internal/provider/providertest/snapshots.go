@@ -211,16 +211,12 @@ func restoresServicesAndConnections(r *rig) {
 			head -c $length <&3 >/tmp/answer
 		done' >/dev/null 2>&1 &`
 	ask := func(request string) string { return "echo " + request + " >/tmp/ask; cat /tmp/answer; " }
-	db, dbUnit := hangartest.EchoService(r, "db", 8001)
-	cache, cacheUnit := hangartest.EchoService(r, "cache", 8002)
+	first, firstUnit := hangartest.EchoService(r, "db", 8001)
+	second, secondUnit := hangartest.EchoService(r, "cache", 8002)
 	spec := r.spec()
-	spec.Services = []provider.Service{db, cache}
+	spec.Services = []provider.Service{first, second}
 	in := r.start(spec)
-	in.Config.Units = []link.Unit{dbUnit, cacheUnit}
-	conn := in.Connect(r, nil)
-	_, err := link.Launch.Do(r.ctx, conn, link.Launching{Names: []string{db.Name, cache.Name}})
-	r.must(err)
-	hangartest.Run(r, conn, "hangar-agent svc wait")
+	conn := in.Serve(r, nil, firstUnit, secondUnit)
 	hangartest.Run(r, conn, pool+ask("PUT seed"))
 
 	snapshot := in.Snapshot(r)
@@ -231,7 +227,7 @@ func restoresServicesAndConnections(r *rig) {
 	r.wantOutput(snapshot.Restore(r).Connect(r, nil), ask("GET"), "seed")
 	_, grandchild := r.fork(child)
 	r.wantOutput(grandchild, ask("GET"), "child")
-	hangartest.Run(r, grandchild, "hangar-agent svc restart cache && hangar-agent svc wait cache && bash -c ': </dev/tcp/cache/8002'")
+	hangartest.Run(r, grandchild, "hangar-agent svc restart cache && hangar-agent svc wait cache && "+hangartest.Get("cache:8002/"))
 }
 
 func destroysRestoreAtAnyStage(r *rig) {
