@@ -19,10 +19,10 @@ e2e: build
 	scripts/install-test-tools
 	HANGAR_TEST_BIN=$(CURDIR)/bin scripts/with-docker go test -timeout 40m -tags e2e ./...
 
-# Needs root on Debian or Ubuntu.
+# Needs root on Debian or Ubuntu. For some rows only: make bench ARGS='-rows shop/pool'
 bench: build
 	scripts/install-test-tools
-	scripts/with-docker go run ./bench bin
+	scripts/with-docker go run ./bench $(ARGS)
 
 lint:
 	scripts/lint

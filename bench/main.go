@@ -1,75 +1,78 @@
-// Command bench measures hangar against Docker and against itself in one run, and prints the ratios.
-// `make bench` runs it with a private Docker engine.
+// Command bench measures hangar against its peers and against itself in one run, and prints the ratios.
+// `make bench` runs it from the top of the repo, with a private Docker engine.
 package main
 
 import (
+	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
-	"path/filepath"
-	"text/tabwriter"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
 )
 
-const megabyte = 1e6
+var suites = []suite{
+	{"shop", 11, shopRows},
+	{"crowd", 3, crowdRows},
+	{"memory", 1, memoryRows},
+	{"command", 101, commandRows},
+	{"start", 21, startRows},
+	{"gvisor", 5, gvisorRows},
+	{"disk", 1, diskRows},
+}
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: bench FOLDER-OF-PROGRAMS")
-	}
-	if err := run(os.Args[1]); err != nil {
+	only := flag.String("rows", "", "run only the rows whose names match this `regexp`")
+	rounds := flag.Int("rounds", 0, "take at most this many samples of each figure")
+	chart := flag.String("chart", "", "draw the shop's rows in this SVG `file`")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *only, *rounds, *chart)
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(bin string) (err error) {
-	r, err := newRig(bin)
+func run(ctx context.Context, only string, rounds int, chart string) error {
+	wanted, err := regexp.Compile(only)
 	if err != nil {
-		return err
+		return fmt.Errorf("-rows: %w", err)
 	}
-	defer func() { err = errors.Join(err, r.close()) }()
-
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "MEASURE\tHANGAR\tPEER\t\tRATIO\tGOAL\t")
-	compare := func(name, unit string, ours, theirs float64, peer string, goal float64) {
-		fmt.Fprintf(table, "%s\t%.0f %s\t%.0f %[3]s\t%[5]s\t%.2f\tat most %g\t%s\n", name, ours, unit, theirs, peer, ours/theirs, goal, verdict(ours/theirs <= goal))
-	}
-	if err := r.makeRepos(); err != nil {
-		return err
-	}
-	for _, c := range r.contests() {
-		ours, theirs, err := c.race()
-		if err != nil {
-			return err
+	var names []string
+	var done []row
+	var failures error
+	for _, s := range suites {
+		r := newRig(ctx)
+		rows := s.rows(r)
+		for i := range rows {
+			rows[i].name = s.name + "/" + rows[i].name
+			names = append(names, rows[i].name)
 		}
-		compare(c.name, "ms", ours.Seconds()*1000, theirs.Seconds()*1000, c.peer, c.goal)
+		if rows = slices.DeleteFunc(rows, func(row row) bool { return !wanted.MatchString(row.name) }); len(rows) == 0 || ctx.Err() != nil {
+			continue
+		}
+		if rounds > 0 {
+			s.rounds = min(s.rounds, rounds)
+		}
+		log.Printf("measuring %s", s.name)
+		if err := r.during(func() error { return race(rows, s.rounds) }); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", s.name, err))
+			continue
+		}
+		done = append(done, rows...)
+		if s.name == "shop" && chart != "" {
+			failures = errors.Join(failures, os.WriteFile(chart, draw(measures(rows)), 0o644))
+		}
 	}
-	five, one, err := r.diskOfBuilds()
-	if err != nil {
-		return err
+	if !slices.ContainsFunc(names, wanted.MatchString) {
+		return fmt.Errorf("no row matches %q. The rows are:\n%s", only, strings.Join(names, "\n"))
 	}
-	compare("disk, five small builds", "MB", float64(five)/megabyte, float64(one)/megabyte, "their image alone", 1.1)
-
-	size := func(name string, bytes int64, goal float64) {
-		fmt.Fprintf(table, "%s\t%.1f MB\t\t\t\tunder %g MB\t%s\n", name, float64(bytes)/megabyte, goal, verdict(float64(bytes) < goal*megabyte))
-	}
-	agent, err := os.Stat(filepath.Join(bin, "hangar-agent"))
-	if err != nil {
-		return err
-	}
-	size("agent on disk", agent.Size(), 12)
-	idle, err := r.idleMemory()
-	if err != nil {
-		return err
-	}
-	size("idle sandbox", idle, 60)
-	return table.Flush()
-}
-
-func verdict(met bool) string {
-	if met {
-		return "met"
-	}
-	return "MISSED"
+	return errors.Join(writeTable(os.Stdout, done), failures)
 }

@@ -1,108 +1,160 @@
 package main
 
 import (
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/cli/ondemand"
+	"github.com/hangar/hangar/internal/datadir"
+	"github.com/hangar/hangar/internal/standin"
 )
 
 const (
-	imageName = "bench:1"
-	idleName  = "idle"
+	images = standin.Store(".cache/images")
+	// patience bounds each command and each wait.
+	patience = 15 * time.Minute
 )
 
-// rig is a new data folder and a Docker engine, each with the same image and one idle sandbox.
+// rig is a new installation of hangar beside the Docker engine. Its methods describe steps, which work only within during.
 type rig struct {
-	bin, dir    string
-	environment string // a saved one, of that image
-	imageBytes  int64  // what hangar keeps of it
+	ctx    context.Context
+	dir    string
+	env    []string
+	client *client.Client
+	undo   []step
 }
 
-func newRig(bin string) (*rig, error) {
-	dir, err := os.MkdirTemp("", "hangar-bench-")
+func newRig(ctx context.Context) *rig {
+	r := &rig{ctx: ctx, dir: filepath.Join(os.TempDir(), "hangar-bench-"+rand.Text()[:8])}
+	r.env = append(os.Environ(), "HANGAR_DATA_DIR="+r.path("data"), "HANGAR_URL=", "DOCKER_CONFIG="+r.path("docker"))
+	return r
+}
+
+func (r *rig) path(names ...string) string { return filepath.Join(r.dir, filepath.Join(names...)) }
+
+// during starts the server, with a mirror that has the shop's services, and leaves nothing behind after work.
+func (r *rig) during(work step) (err error) {
+	if os.Getenv(engineNetwork) == "" {
+		return errors.New("this needs a private Docker engine: run `make bench`")
+	}
+	mirror, err := images.Registry(standin.Postgres17, standin.Redis)
 	if err != nil {
-		return nil, err
-	}
-	r := &rig{bin: bin, dir: dir, environment: "bench"}
-	spec := filepath.Join(dir, "bench.yaml")
-	root, image := filepath.Join(dir, "root.tar"), filepath.Join(dir, "image.tar")
-	for _, step := range []func() error{
-		r.command("sh", "-ec", `mmdebstrap --quiet --variant=essential trixie "$0" \
-			$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1)`, root),
-		r.docker("import", root, imageName),
-		r.docker("save", "--output", image, imageName),
-		func() error { return os.WriteFile(spec, []byte("name: bench\nimage: oci:"+image), 0o600) },
-		r.hangar("env", "push", spec),
-		r.docker("run", "--detach", "--name", idleName, imageName, "sleep", "3600"),
-		r.hangar("sb", "create", r.environment, "--wait", "--name", idleName),
-		func() (err error) { r.imageBytes, err = r.diskUse(); return err },
-	} {
-		if err := step(); err != nil {
-			return nil, errors.Join(err, r.close())
-		}
-	}
-	return r, nil
-}
-
-func (r *rig) close() error {
-	if err := errors.Join(r.hangar("down", "--all")(), r.docker("rm", "--force", idleName)()); err != nil {
 		return err
 	}
-	return os.RemoveAll(r.dir)
+	defer mirror.Close()
+	r.env = append(r.env, fmt.Sprintf(`HANGAR_REGISTRY_MIRRORS={"docker.io": %q}`, mirror.Listener.Addr()))
+	if err := os.Mkdir(r.dir, 0o700); err != nil {
+		return err
+	}
+	err = all(r.hangar("sb", "list"), r.connect, work)()
+	r.ctx = context.WithoutCancel(r.ctx)
+	if stuck := errors.Join(all(r.undo...)(), r.hangar("down", "--all", "--force")()); stuck != nil {
+		return errors.Join(err, stuck)
+	}
+	return errors.Join(err, os.RemoveAll(r.dir))
 }
 
-func (r *rig) hangar(args ...string) func() error {
-	return r.command(filepath.Join(r.bin, "hangar"), args...)
+func (r *rig) connect() error {
+	server, err := ondemand.Find(r.ctx, datadir.Dir(r.path("data")))
+	if err == nil {
+		r.client = server.Client
+	}
+	return err
 }
 
-func (r *rig) docker(args ...string) func() error { return r.command("docker", args...) }
-
-func (r *rig) command(program string, args ...string) func() error {
+// atEnd puts s off until the rig is taken down.
+func (r *rig) atEnd(s step) step {
 	return func() error {
-		command := exec.Command(program, args...)
-		command.Env = append(os.Environ(), "HANGAR_DATA_DIR="+r.dir+"/data", "HANGAR_URL=")
-		if output, err := command.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", command, err, output)
-		}
+		r.undo = append(r.undo, s)
 		return nil
 	}
 }
 
-// idleMemory is the proportional set size of the idle sandbox's processes. It is
-// the only sandbox, so it bears the whole of the programs that others would share.
-func (r *rig) idleMemory() (total int64, err error) {
-	folders, _ := filepath.Glob("/proc/[0-9]*")
-	namespaces := map[string]bool{}
-	for _, process := range folders {
-		if line, _ := os.ReadFile(process + "/cmdline"); strings.HasPrefix(string(line), "runsc-sandbox") && strings.Contains(string(line), r.dir) {
-			kernel, _ := os.Readlink(process + "/ns/pid")
-			namespaces[kernel] = true
+func (r *rig) hangar(args ...string) step { return r.command("bin/hangar", args...) }
+func (r *rig) docker(args ...string) step { return r.command("docker", args...) }
+
+// shell runs a script in a folder, which it makes if need be.
+func (r *rig) shell(dir, script string, args ...string) step {
+	return r.command("bash", append([]string{"-ec", `mkdir -p "$0"; cd "$0"; ` + script, dir}, args...)...)
+}
+
+func (r *rig) command(program string, args ...string) step {
+	return func() error {
+		_, err := r.output(program, args...)
+		return err
+	}
+}
+
+func (r *rig) output(program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	defer cancel()
+	var stderr strings.Builder
+	command := exec.CommandContext(ctx, program, args...)
+	command.Env, command.Stderr = r.env, &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s%s", command, err, stdout, &stderr)
+	}
+	return string(stdout), nil
+}
+
+// commit records all that is in a folder, which becomes a repo if it is none.
+func (r *rig) commit(dir string) step {
+	return r.shell(dir, "git init -q; git add -A; git -c user.name=bench -c user.email=bench@example.com commit -qm change")
+}
+
+// environment saves a spec of the image, with more lines.
+func (r *rig) environment(name string, image *standin.Image, lines ...string) step {
+	return func() error {
+		file, err := images.File(image)
+		if err != nil {
+			return err
+		}
+		if file, err = filepath.Abs(file); err != nil {
+			return err
+		}
+		spec := strings.Join(append(lines, "name: "+name, fmt.Sprintf("image: %q", "oci:"+file)), "\n")
+		_, err = r.client.PushEnvironment(r.ctx, client.SpecFile{Name: name, Content: []byte(spec)})
+		return err
+	}
+}
+
+// load gives the engine the image.
+func (r *rig) load(image *standin.Image) step {
+	return func() error {
+		file, err := images.File(image)
+		if err != nil || r.docker("image", "inspect", image.Tag)() == nil {
+			return err
+		}
+		return r.docker("load", "--input", file)()
+	}
+}
+
+// idleContainer starts a container of the image, which lasts as long as the rig.
+func (r *rig) idleContainer(name string, image *standin.Image) step {
+	return once(r.load(image), r.docker("run", "--detach", "--name", name, image.Tag, "sleep", "infinity"), r.atEnd(r.docker("rm", "--force", name)))
+}
+
+// settle waits until the server has taken its snapshots and filled its pools, so that this slows no later figure.
+func (r *rig) settle() error {
+	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	defer cancel()
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		lines, err := r.client.Warmth(ctx)
+		if i := slices.IndexFunc(lines, func(w client.Warmth) bool { return w.Error != "" }); i >= 0 {
+			return fmt.Errorf("working ahead for %s: %s", lines[i].Environment, lines[i].Error)
+		}
+		if err != nil || !slices.ContainsFunc(lines, func(w client.Warmth) bool { return w.Busy }) {
+			return err
 		}
 	}
-	// gVisor's stubs have no command line, and those that share memory report the same figures.
-	seen := map[string]bool{}
-	for _, process := range folders {
-		line, _ := os.ReadFile(process + "/cmdline")
-		if namespace, _ := os.Readlink(process + "/ns/pid"); !namespaces[namespace] && !strings.Contains(string(line), r.dir) {
-			continue
-		}
-		summary, _ := os.ReadFile(process + "/smaps_rollup")
-		if seen[string(summary)] {
-			continue
-		}
-		seen[string(summary)] = true
-		_, rest, _ := strings.Cut(string(summary), "\nPss:")
-		var kibibytes int64
-		if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
-			return 0, fmt.Errorf("reading the memory of %s: %w", process, err)
-		}
-		total += kibibytes << 10
-	}
-	if total == 0 {
-		return 0, errors.New("found no process of the idle sandbox")
-	}
-	return total, nil
 }

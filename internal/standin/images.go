@@ -41,6 +41,14 @@ var Web = &Image{
 	config:   Debian.config,
 }
 
+// Workbench has what the benchmarks need: a compiler to time, and Docker Compose.
+var Workbench = &Image{
+	Tag:      "hangar-test/workbench:1",
+	base:     Debian,
+	packages: "golang-go docker-compose",
+	config:   Debian.config,
+}
+
 // Postgres18 is Postgres 17, laid out as the official image of 18 is.
 var Postgres18 = &Image{
 	Tag:        "postgres:18",
