@@ -28,9 +28,9 @@ func shopRows(r *rig) []row {
 		snapshot     = plain.start("From a ready snapshot", "snapshot ready", "")
 		pool         = r.shop("pooled", "local", "warm_pool: 1").start("From the warm pool", "pool ready", "")
 		poolOnDocker = r.shop("pooled-docker", "docker", "warm_pool: 1").start("From the warm pool, on `docker`", "pool ready", "")
-		commit       = r.shop("edited", "local").start("On a new commit", "snapshot services", "date +%N >>README.md")
+		commit       = plain.start("On a new commit", "snapshot services", "date +%N >>README.md")
 		// A service's variable is in the key of both snapshots, and not in the build's.
-		cold         = r.shop("cold", "local").start("With no snapshot", "build", `sed -i "s/POSTGRES_PASSWORD: dev/&, ROUND_$(date +%N): x/" .hangar/environment.yaml`)
+		cold         = plain.start("With no snapshot", "build", `sed -i "s/POSTGRES_PASSWORD: dev/&, ROUND_$(date +%N): x/" .hangar/environment.yaml`)
 		coldOnDocker = r.shop("cold-docker", "docker").start("With no pool, on `docker`", "build", "")
 		fork         = timed("A fork", trial{
 			prepare: parent,
