@@ -74,5 +74,8 @@ func run(ctx context.Context, only string, rounds int, chart string) error {
 	if !slices.ContainsFunc(names, wanted.MatchString) {
 		return fmt.Errorf("no row matches %q. The rows are:\n%s", only, strings.Join(names, "\n"))
 	}
+	if len(done) == 0 {
+		return failures
+	}
 	return errors.Join(writeTable(os.Stdout, done), failures)
 }

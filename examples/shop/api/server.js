@@ -1,17 +1,17 @@
 import { serve } from "@hono/node-server";
-import { createClient } from "@redis/client";
 import { Hono } from "hono";
+import { Redis } from "ioredis";
 import pg from "pg";
 
 /** @typedef {{id: number, name: string, cents: number, stock: number}} Product */
 
 const db = new pg.Pool({ connectionString: process.env.DATABASE_URL, idleTimeoutMillis: 0 });
-const cache = createClient({ url: process.env.REDIS_URL });
+const cache = new Redis(process.env.REDIS_URL ?? "redis://localhost");
 
 // Both reconnect by themselves if a service is restarted.
 db.on("error", console.error);
 cache.on("error", console.error);
-await Promise.all([db.query("select"), cache.connect()]);
+await Promise.all([db.query("select"), cache.ping()]);
 
 const api = new Hono().basePath("/api");
 
