@@ -32,6 +32,10 @@ var agentCapabilities = []string{
 	"CAP_SETGID", "CAP_SETUID", "CAP_SYS_ADMIN", "CAP_SYS_PTRACE",
 }
 
+// serviceAgentCapabilities start and stop a service, which gets none. Its container's first process
+// is root because commands see it, and gVisor would let them kill one of their own user.
+var serviceAgentCapabilities = []string{"CAP_KILL", "CAP_SETGID", "CAP_SETUID"}
+
 // builderCapabilities are what else package managers expect of root.
 var builderCapabilities = []string{"CAP_AUDIT_WRITE", "CAP_FSETID", "CAP_MKNOD", "CAP_SETFCAP", "CAP_SETPCAP", "CAP_SYS_CHROOT"}
 
@@ -106,12 +110,11 @@ func serviceContainer(service provider.Service, total provider.Resources) contai
 		limits.Processes = total.Processes + cmp.Or(service.Resources.Processes, serviceHeadroom)
 	}
 	c := container{Service: service.Name}
-	c.configure([]string{"service", "--listen", serviceAddress(service)}, nil, limits, max(minServiceShm, service.Resources.MemoryBytes))
+	c.configure([]string{"service", "--listen", serviceAddress(service)}, serviceAgentCapabilities, limits, max(minServiceShm, service.Resources.MemoryBytes))
 	empty := path.Join("..", emptyFolder)
 	c.Config.Root.Path = empty
 	// runsc cannot put an overlay on disk for a container that has no bind mount.
 	c.Config.Mounts = append(c.Config.Mounts, readOnly(empty, "/run/hangar-empty"))
-	c.Config.Process.User = specs.User{UID: link.UID, GID: link.UID}
 	c.Config.Linux.Namespaces = []specs.LinuxNamespace{{Type: specs.PIDNamespace}}
 	maps.Copy(c.Config.Annotations, map[string]string{
 		"io.kubernetes.cri.container-type": "container",

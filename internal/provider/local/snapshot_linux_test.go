@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hangar/hangar/internal/hangartest"
+	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/provider/local"
 )
@@ -203,12 +204,15 @@ func TestSnapshotsASandboxNearItsMemoryLimit(t *testing.T) {
 func TestSnapshotRefusesASandboxThatLostAService(t *testing.T) {
 	p, host := hangartest.Local(t, t.TempDir(), hangartest.NewID()), hangartest.HostImage(t)
 	db, unit := hangartest.EchoService(t, "db", 8001)
-	fresh := hangartest.StartSpec(t, p, host.Env, provider.Spec{Root: host.Root, Services: []provider.Service{db}})
+	fresh := hangartest.StartSpec(t, p, host.Env, provider.Spec{Root: host.Root, AsRoot: true, Services: []provider.Service{db}})
 	must(t, fresh.Serve(t, nil, unit).Close())
 	for _, in := range []*hangartest.Instance{fresh, fresh.Snapshot(t).Restore(t)} {
 		conn := in.Connect(t, nil)
-		hangartest.Run(t, conn, "kill -9 -1")
-		var err error
+		// Only root can end the container.
+		hangartest.Run(t, conn, "kill -9 -1; hangar-agent svc restart db && hangar-agent svc wait db")
+		in.Snapshot(t)
+		_, err := conn.Run(t.Context(), link.Command{Script: "kill -9 -1", Root: true}, nil, nil, nil)
+		must(t, err)
 		for tries := 0; err == nil && tries < 10; tries++ { // the container takes a moment to end
 			err = p.Snapshot(t.Context(), in.ID, t.TempDir())
 		}
