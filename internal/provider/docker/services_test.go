@@ -49,11 +49,11 @@ func TestServices(t *testing.T) {
 			t.Run("are confined, and have no volume though the image asks for one", func(t *testing.T) {
 				equal(t, cli(t, "inspect", service, "--format",
 					`{{.Config.User}} {{len .Mounts}} {{len .NetworkSettings.Ports}} {{len .NetworkSettings.Networks}} {{with .HostConfig}}`+
-						`{{.Runtime}} {{.CapDrop}} {{.CapAdd}} {{.SecurityOpt}} {{.Memory}} {{.NanoCPUs}}{{end}}`),
-					"1000:1000 0 0 1 "+runtime+" [ALL] [] [no-new-privileges] 268435456 500000000")
+						`{{.Runtime}} {{.CapDrop}} {{.CapAdd}} {{.SecurityOpt}} {{.Memory}} {{.NanoCPUs}} {{.RestartPolicy.Name}}{{end}}`),
+					"1000:1000 0 0 1 "+runtime+" [ALL] [] [no-new-privileges] 268435456 500000000 on-failure")
 			})
 
-			t.Run("can't reach the engine's machine", func(t *testing.T) {
+			t.Run("can't connect to the engine's machine", func(t *testing.T) {
 				// That is the network namespace of the test's own engine, and this listens on all its addresses.
 				from := cli(t, "inspect", service, "--format", "{{.Config.Image}}")
 				listener := cli(t, "run", "--detach", "--network", "host", "--env", "PORT=8003", from, "/echo")

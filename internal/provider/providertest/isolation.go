@@ -43,15 +43,20 @@ func knowsItsName(r *rig) {
 	r.wantOutput(conn, `for name in $(printenv HOSTNAME) $(uname -n); do getent hosts $name | cut -d' ' -f1; done`, "127.0.0.1\n127.0.0.1")
 }
 
-// relaysByName uses bash, which knows nothing of proxies.
-func relaysByName(r *rig) {
+// everyHost is a server that allows port 443 of any host, and answers there with the host and port.
+func everyHost() link.Mux {
 	mux := link.Mux{}
 	link.Lookup.Handle(mux, func(context.Context, link.Host) ([]uint16, error) { return []uint16{443}, nil })
 	link.Egress.HandleStream(mux, func(_ context.Context, to link.Destination, accept func(link.None) *link.Stream) error {
 		_, err := fmt.Fprintln(accept(link.None{}), to.Host, to.Port)
 		return err
 	})
-	r.wantOutput(r.start(r.spec()).Connect(r, mux), "bash -c 'head -n 1 </dev/tcp/pkg.test/443'", "pkg.test 443")
+	return mux
+}
+
+// relaysByName uses bash, which knows nothing of proxies.
+func relaysByName(r *rig) {
+	r.wantOutput(r.start(r.spec()).Connect(r, everyHost()), "bash -c 'head -n 1 </dev/tcp/pkg.test/443'", "pkg.test 443")
 }
 
 func seesNothingOfServer(r *rig) {

@@ -58,6 +58,7 @@ func Run(t *testing.T, subject Subject) {
 		t.Run(behaviour.name, func(t *testing.T) { behaviour.test(newRig(t, subject)) })
 	}
 	runSnapshots(t, subject)
+	runServices(t, subject)
 }
 
 // rig is one installation, for one test.
