@@ -55,7 +55,7 @@ func TestWithNoCommandTheShellReadsInput(t *testing.T) {
 }
 
 func TestALostLinkIsNoExitStatusAndHangsUp(t *testing.T) {
-	r := newRig(t)
+	r := newRigWithGrace(t, 5*time.Second) // for the trap to run on a busy machine
 	stream := r.open(link.Command{Script: `trap 'echo hup > heard' HUP; echo $$ > pid; while :; do sleep 0.05 || :; done`})
 	pid := r.read("pid")
 	r.must(r.conn.Close())

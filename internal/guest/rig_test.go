@@ -70,6 +70,11 @@ type rig struct {
 }
 
 func newRig(t *testing.T, units ...link.Unit) *rig {
+	return newRigWithGrace(t, 200*time.Millisecond, units...)
+}
+
+// newRigWithGrace gives a process that long between being asked to stop and being killed.
+func newRigWithGrace(t *testing.T, grace time.Duration, units ...link.Unit) *rig {
 	t.Parallel()
 	r := &rig{T: t, home: t.TempDir(), key: newKey(t), containers: map[string]*process.Process{}}
 	r.options = guest.Options{
@@ -79,7 +84,7 @@ func newRig(t *testing.T, units ...link.Unit) *rig {
 		Relay:     relay.Options{DNS: []string{"127.0.0.1:0"}, Proxy: "127.0.0.1:0", Names: netip.MustParsePrefix("127.64.0.0/10"), LinkWait: patience},
 		Timing: supervisor.Timing{
 			FirstBackoff: time.Millisecond, MaxBackoff: 20 * time.Millisecond, QuickExit: patience,
-			Settle: 10 * time.Millisecond, CheckLimit: patience, StopGrace: 200 * time.Millisecond,
+			Settle: 10 * time.Millisecond, CheckLimit: patience, StopGrace: grace,
 			Container: patience, Recheck: 50 * time.Millisecond,
 		},
 		Containers: sidecar.Containers{},

@@ -67,6 +67,10 @@ type Snapshotter interface {
 	// words. A failure that shows only later is for Connect to explain. Once Restore has
 	// returned, dir may be deleted.
 	Restore(ctx context.Context, id, dir string) error
+
+	// CheckCurrent fails for a snapshot that an earlier runtime made. Restore brings that
+	// runtime back, which saves someone's work but would keep a fix from new sandboxes.
+	CheckCurrent(dir string) error
 }
 
 // ErrGone means that an instance is not running and never will again.

@@ -41,6 +41,15 @@ func (l *Launcher) Snapshot(ctx context.Context, provider, id, dir string) error
 	return nil
 }
 
+// CheckCurrent is [provider.Snapshotter.CheckCurrent].
+func (l *Launcher) CheckCurrent(provider, dir string) error {
+	p, err := l.snapshotter(provider)
+	if err != nil {
+		return err
+	}
+	return p.CheckCurrent(dir)
+}
+
 // Restore is Create and then Connect for the instance in a snapshot.
 func (l *Launcher) Restore(ctx context.Context, holder, id, provider, dir string, keeper Keeper) (*Link, error) {
 	p, err := l.snapshotter(provider)

@@ -99,7 +99,11 @@ func (s *Stages) restore(ctx context.Context, holder string, b Blueprint, row st
 	if in.Stamp != nil && s.Checkouts.Fits(ctx, b.ID, in.Stamp) != nil {
 		return nil, errUnfit
 	}
-	if in.Link, err = s.Instances.Restore(ctx, holder, in.ID, row.Provider, s.path(row.ID, memoryFolder), keeper); err != nil {
+	memory := s.path(row.ID, memoryFolder)
+	if err := s.Instances.CheckCurrent(row.Provider, memory); err != nil {
+		return nil, err
+	}
+	if in.Link, err = s.Instances.Restore(ctx, holder, in.ID, row.Provider, memory, keeper); err != nil {
 		return nil, err
 	}
 	if err := in.check(ctx, b, link.Recheck); err != nil {

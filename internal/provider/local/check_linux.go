@@ -33,14 +33,6 @@ func (p *Provider) Check(ctx context.Context) []provider.Finding {
 	return append(findings, p.host.checkLimits()...)
 }
 
-func (p *Provider) findRunsc() (string, error) {
-	path, err := exec.LookPath(p.runsc)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(path)
-}
-
 // blockers runs runsc in the namespaces that a sandbox gets. Settings alone
 // cannot say whether that works, so they are read only to explain a failure.
 func (p *Provider) blockers(ctx context.Context) []provider.Finding {

@@ -17,6 +17,7 @@ import (
 // What a sandbox's folder holds, besides runsc's config.json and state, and a folder for each service.
 const (
 	rootFile    = "root.erofs"  // a hard link into the cache, as is buildFile
+	runscFile   = "runsc"       // another, once there has been a snapshot
 	lockFile    = "alive"       // locked for as long as runsc or the sandbox lives
 	logFile     = "log"         // the output of runsc and the agent
 	layoutFile  = "layout.json" // locked during a checkpoint

@@ -61,6 +61,18 @@ func (l layout) write(in instance) error {
 	return writeJSON(in.path(layoutFile), l)
 }
 
+// shared lists the files that a snapshot and its sandboxes have hard links to.
+func (l layout) shared() []string { return append([]string{runscFile}, l.Disks...) }
+
+func (l layout) share(from, to string) error {
+	for _, file := range l.shared() {
+		if err := linkFile(filepath.Join(from, file), filepath.Join(to, file)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func readLayout(in instance) (l layout, err error) {
 	err = readJSON(in.path(layoutFile), &l)
 	return l, err

@@ -13,7 +13,7 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 )
 
-// What a snapshot's folder holds, besides hard links to the sandbox's disks.
+// What a snapshot's folder holds, besides hard links to the sandbox's disks and its runsc.
 const (
 	manifestFile     = "manifest.json" // written last
 	checkpointFolder = "checkpoint"    // runsc's: the kernel, the memory and all that was written to files
@@ -46,7 +46,7 @@ func damaged(file string) error {
 // seal takes stock of the files in dir, and returns once they and the manifest are on disk.
 func (m manifest) seal(dir string, sums *checksums) error {
 	m.Format, m.Checkpoint, m.DiskSizes = snapshotFormat, map[string]checksum{}, map[string]int64{}
-	for _, disk := range m.Layout.Disks {
+	for _, disk := range m.Layout.shared() {
 		file, err := os.Stat(filepath.Join(dir, disk))
 		if err != nil {
 			return err

@@ -83,7 +83,11 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 		}
 		roots = append(roots, provider.Root{Image: service.Image})
 	}
-	in, runsc, err := p.prepare(ctx, spec.ID)
+	runsc, err := p.findRunsc()
+	if err != nil {
+		return p.explain(ctx, err)
+	}
+	in, err := p.newInstance(spec.ID)
 	if err != nil {
 		return err
 	}
@@ -101,16 +105,13 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 	return p.start(ctx, in, runsc, l, "")
 }
 
-// prepare makes a new sandbox's folder, and finds runsc.
-func (p *Provider) prepare(ctx context.Context, id string) (in instance, runsc string, err error) {
+// newInstance makes a sandbox's folder.
+func (p *Provider) newInstance(id string) (instance, error) {
 	in, ok := p.instance(id)
 	if !ok {
-		return "", "", fault.Invalid.Errorf("%q is not a sandbox id", id)
+		return "", fault.Invalid.Errorf("%q is not a sandbox id", id)
 	}
-	if runsc, err = p.findRunsc(); err != nil {
-		return "", "", p.explain(ctx, err)
-	}
-	return in, runsc, in.make()
+	return in, in.make()
 }
 
 // start runs a sandbox whose folder has its disks: afresh, or from a checkpoint if one is named.

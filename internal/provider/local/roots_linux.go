@@ -31,75 +31,78 @@ const unfinished = "+"
 
 var _ provider.Cache = (*Provider)(nil)
 
-// rootCache is a folder of EROFS files, named by digest. Each sandbox has hard
-// links to its own, so the link count says which are in use, and nothing done to
-// the cache can take one from a sandbox. A file's time is its last use.
+// rootCache is a folder of EROFS files and copies of runsc, named by their content. Each sandbox
+// has hard links to its own, so the link count says which are in use, and nothing done
+// to the cache can take one from a sandbox. A file's time is its last use.
 type rootCache string
 
-// disk is one of the files that a root is made of.
+// disk is one of the cache's files.
 type disk struct {
-	digest v1.Hash
-	file   string // its name in a sandbox's folder
-	folder string // the part of the layers that it holds
-	layers func() ([]v1.Layer, error)
+	name  string // of what it is made from
+	file  string // its name in a sandbox's folder
+	write func(ctx context.Context, out *os.File) error
+}
+
+// erofs is the disk that holds one folder of the layers.
+func erofs(digest v1.Hash, file, folder string, layers func() ([]v1.Layer, error)) disk {
+	return disk{digest.Hex, file, func(ctx context.Context, out *os.File) error {
+		progress.Report(ctx, progress.Update{Detail: "unpacking the image"})
+		all, err := layers()
+		if err != nil {
+			return err
+		}
+		return rootfs.WriteEROFS(ctx, out, all, folder)
+	}}
 }
 
 func disksOf(root provider.Root) ([]disk, error) {
 	digest, err := root.Image.Digest()
-	disks := []disk{{digest, rootFile, "/", func() ([]v1.Layer, error) { return withTmpOnDisk(root.Image) }}}
+	disks := []disk{erofs(digest, rootFile, "/", func() ([]v1.Layer, error) { return withTmpOnDisk(root.Image) })}
 	if err != nil || root.Build == nil {
 		return disks, err
 	}
 	digest, err = root.Build.Digest()
 	for _, folder := range buildFolders {
-		disks = append(disks, disk{digest, buildFile(folder), folder, func() ([]v1.Layer, error) { return []v1.Layer{root.Build}, nil }})
+		disks = append(disks, erofs(digest, buildFile(folder), folder, func() ([]v1.Layer, error) { return []v1.Layer{root.Build}, nil }))
 	}
 	return disks, err
 }
 
 // link puts root's files in a container's folder, and returns their paths in the sandbox's.
 func (c rootCache) link(ctx context.Context, root provider.Root, in instance, owner container) (paths []string, _ error) {
-	err := c.each(ctx, root, func(cached string, d disk) error {
-		err := linkFile(cached, in.path(owner.path(d.file)))
-		if err == nil {
-			paths = append(paths, owner.path(d.file))
-		}
-		return err
-	})
-	return paths, err
-}
-
-// each calls use with every file of root, converted first unless someone already has.
-func (c rootCache) each(ctx context.Context, root provider.Root, use func(cached string, d disk) error) error {
 	disks, err := disksOf(root)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, d := range disks {
-		cached := filepath.Join(string(c), d.digest.Hex+diskVersion+d.file)
-		try := func() error { return errors.Join(os.Chtimes(cached, time.Time{}, time.Now()), use(cached, d)) }
-		// Twice, in case a prune takes the new file before it is used.
-		for tries := 0; ; tries++ {
-			if err = try(); !errors.Is(err, fs.ErrNotExist) || tries == 2 {
-				break
-			}
-			if err := c.convert(ctx, d, cached); err != nil {
-				return err
-			}
+		path := owner.path(d.file)
+		if err := c.use(ctx, d, func(cached string) error { return linkFile(cached, in.path(path)) }); err != nil {
+			return nil, err
 		}
-		if err != nil {
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// use calls take with d's file, written first unless someone already has.
+func (c rootCache) use(ctx context.Context, d disk, take func(cached string) error) error {
+	cached := filepath.Join(string(c), d.name+diskVersion+d.file)
+	// Twice, in case a prune takes the new file before it is used.
+	for tries := 0; ; tries++ {
+		if err := errors.Join(os.Chtimes(cached, time.Time{}, time.Now()), take(cached)); !errors.Is(err, fs.ErrNotExist) || tries == 2 {
+			return err
+		}
+		if err := c.add(ctx, d, cached); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-// convert's lock only saves work: two conversions at once would both be right.
-func (c rootCache) convert(ctx context.Context, d disk, cached string) error {
+// add's lock only saves work: two writers at once would both be right.
+func (c rootCache) add(ctx context.Context, d disk, cached string) error {
 	if err := os.MkdirAll(string(c), 0o700); err != nil {
 		return err
 	}
-	progress.Report(ctx, progress.Update{Detail: "unpacking the image"})
 	lock := flock.New(cached + unfinished)
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return err
@@ -109,19 +112,15 @@ func (c rootCache) convert(ctx context.Context, d disk, cached string) error {
 	if _, err := os.Stat(cached); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	layers, err := d.layers()
-	if err != nil {
-		return err
-	}
 	out, err := os.CreateTemp(string(c), filepath.Base(cached)+unfinished)
 	if err != nil {
 		return err
 	}
 	defer func() { _, _ = out.Close(), os.Remove(out.Name()) }()
-	if err := rootfs.WriteEROFS(ctx, out, layers, d.folder); err != nil {
+	if err := d.write(ctx, out); err != nil {
 		return err
 	}
-	if err := errors.Join(out.Chmod(0o400), out.Sync()); err != nil {
+	if err := errors.Join(out.Chmod(0o500), out.Sync(), out.Close()); err != nil {
 		return err
 	}
 	return os.Rename(out.Name(), cached)
@@ -143,7 +142,13 @@ func withTmpOnDisk(image v1.Image) ([]v1.Layer, error) {
 
 // Prepare implements [provider.Cache].
 func (p *Provider) Prepare(ctx context.Context, root provider.Root) error {
-	return p.roots.each(ctx, root, func(string, disk) error { return nil })
+	disks, err := disksOf(root)
+	for _, d := range disks {
+		if err == nil {
+			err = p.roots.use(ctx, d, func(string) error { return nil })
+		}
+	}
+	return err
 }
 
 // Prune implements [provider.Cache].

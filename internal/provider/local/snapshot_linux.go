@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,26 +48,22 @@ func (p *Provider) Snapshot(ctx context.Context, id, dir string) error {
 }
 
 func (p *Provider) snapshot(ctx context.Context, in instance, dir string) error {
-	runsc, err := p.findRunsc()
-	if err != nil {
-		return p.explain(ctx, err)
-	}
 	l, err := readLayout(in)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) { // an older hangar wrote none
+	if err != nil {
 		return err
-	}
-	if sum, err := p.checksums.of(runsc); err != nil {
-		return err
-	} else if sum != l.Runsc {
-		return fault.Failed.Errorf("runsc has changed since the sandbox started")
 	}
 	if err := awaitStart(ctx, in, l.Containers[0], func() bool { running, _ := in.running(); return !running }); err != nil {
 		return err
 	}
-	for _, disk := range l.Disks {
-		if err := linkFile(in.path(disk), filepath.Join(dir, disk)); err != nil {
-			return err
-		}
+	if err := p.keepRunsc(ctx, in, l.Runsc); err != nil {
+		return fmt.Errorf("keep a copy of runsc: %w", err)
+	}
+	runsc, err := p.runscOf(in, l.Runsc)
+	if err != nil {
+		return err
+	}
+	if err := l.share(string(in), dir); err != nil {
+		return err
 	}
 	failure := checkpoint(ctx, in, runsc, filepath.Join(dir, checkpointFolder))
 	m := manifest{Layout: l, CPU: cpuFeatures()}
@@ -157,17 +152,19 @@ func (p *Provider) Restore(ctx context.Context, id, dir string) error {
 	if err != nil {
 		return err
 	}
-	in, runsc, err := p.prepare(ctx, id)
+	if err := p.checkMachine(m); err != nil {
+		return err
+	}
+	in, err := p.newInstance(id)
 	if err != nil {
 		return err
 	}
-	if err := p.checkMachine(m, runsc); err != nil {
+	if err := m.Layout.share(dir, string(in)); err != nil {
 		return err
 	}
-	for _, disk := range m.Layout.Disks {
-		if err := linkFile(filepath.Join(dir, disk), in.path(disk)); err != nil {
-			return err
-		}
+	runsc, err := p.runscOf(in, m.Layout.Runsc)
+	if err != nil {
+		return err
 	}
 	// The check runs while gVisor starts. Until Connect, nothing in the sandbox can have any effect.
 	ctx, abandon := context.WithCancelCause(ctx)
@@ -187,12 +184,7 @@ func (p *Provider) Restore(ctx context.Context, id, dir string) error {
 }
 
 // checkMachine says what has changed that the snapshot depends on.
-func (p *Provider) checkMachine(m manifest, runsc string) error {
-	if sum, err := p.checksums.of(runsc); err != nil {
-		return err
-	} else if sum != m.Layout.Runsc {
-		return fault.Failed.Errorf("runsc has changed since the snapshot")
-	}
+func (p *Provider) checkMachine(m manifest) error {
 	if path := changedFile(m.HostFiles); path != "" {
 		return fault.Failed.Errorf("%s has changed since the snapshot", path)
 	}

@@ -68,7 +68,7 @@ func TestRestoreRefusesDamage(t *testing.T) {
 	}
 }
 
-func TestSnapshotsNeedTheSameRunsc(t *testing.T) {
+func TestSnapshotsKeepTheirRunsc(t *testing.T) {
 	program, err := os.ReadFile(filepath.Join(hangartest.Bin(t, "hangar-runsc"), "hangar-runsc"))
 	must(t, err)
 	runsc := filepath.Join(t.TempDir(), "runsc")
@@ -81,18 +81,20 @@ func TestSnapshotsNeedTheSameRunsc(t *testing.T) {
 	p, err := local.New(local.Options{Dir: t.TempDir(), Installation: hangartest.NewID(), Runsc: runsc})
 	must(t, err)
 	in := hangartest.Start(t, p, hangartest.HostImage(t), provider.Resources{})
-	conn := in.Connect(t, nil)
-	snapshot := in.Snapshot(t)
+	hangartest.Run(t, in.Connect(t, nil), "touch ~/before")
 
-	install(append(program, 0))
-	wantRefusal(t, snapshot, "runsc has changed since the snapshot")
-	if err := p.Snapshot(t.Context(), in.ID, t.TempDir()); err == nil || !strings.Contains(err.Error(), "runsc has changed") {
-		t.Errorf("Snapshot: %v, want a refusal", err)
+	// What takes its place could neither save nor restore anything.
+	install([]byte("#!/bin/sh\nexit 1"))
+	snapshot := in.Snapshot(t)
+	_, err = p.Prune(t.Context(), nil, time.Now())
+	must(t, err)
+	if err := p.CheckCurrent(snapshot.Dir); err == nil || err.Error() != "runsc has changed since the snapshot" {
+		t.Errorf("CheckCurrent: %v, want a refusal", err)
 	}
-	hangartest.Run(t, conn, "true")
+	hangartest.Run(t, snapshot.Restore(t).Snapshot(t).Restore(t).Connect(t, nil), "ls ~/before")
 
 	install(program)
-	hangartest.Run(t, snapshot.Restore(t).Connect(t, nil), "true")
+	must(t, p.CheckCurrent(snapshot.Dir))
 }
 
 // inOwnMounts says whether the test may mount things. If not, it runs the test again where it may.
