@@ -16,7 +16,7 @@ type Egress struct {
 // EgressRule is one rule and where it came from.
 type EgressRule struct {
 	Rule   string `json:"rule"`
-	Origin string `json:"origin" enum:"preset,admin,member"`
+	Origin string `json:"origin" enum:"preset,admin,member,mcp,harness"`
 	Preset string `json:"preset,omitempty"`
 }
 

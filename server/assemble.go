@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
+	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -76,7 +77,8 @@ func (s *Server) assemble(ctx context.Context) error {
 		Images: parts.Images, Instances: instances, Checkouts: parts.Checkouts, Timeout: s.settings.StepTimeout, Concurrency: s.settings.BuildsAtOnce,
 	})
 	environments := &catalog.Catalog{Store: s.store, People: parts.People, Dirs: s.settings.EnvDirs}
-	instances.Gate = gate
+	gateways := http.NewServeMux()
+	instances.Gate, instances.Gateways = gate, gateways
 
 	vault := s.openVault(ctx, parts.People)
 	planner := s.planner(environments, instances.Providers)
@@ -116,12 +118,8 @@ func (s *Server) assemble(ctx context.Context) error {
 	}
 	s.warmer = warm.New(warm.Parts{Log: s.log, Ledger: parts.Ledger, Builds: s.builds, Stages: parts.Stages, Limit: s.settings.PoolLimit})
 	parts.Warmer = s.warmer
-	if s.sandboxes, err = sandbox.Open(ctx, parts); err != nil {
-		return err
-	}
-	keeper := s.diskKeeper()
-	s.reaper = &reaper.Reaper{Log: s.log, Store: s.store, Sandboxes: s.sandboxes, Disk: keeper, Holder: holder, SaveEvery: s.settings.SaveInterval}
-	s.handler = api.New(api.Parts{
+	s.sandboxes = sandbox.New(parts)
+	doors := api.Parts{
 		Log: s.log, People: parts.People, Ledger: parts.Ledger, Sandboxes: s.sandboxes, Checkouts: parts.Checkouts,
 		Doctor: &doctor.Doctor{Planner: planner, Providers: instances.Providers, Agent: agent},
 		Vault:  vault, Policies: policies,
@@ -130,8 +128,16 @@ func (s *Server) assemble(ctx context.Context) error {
 			Catalog: environments, Planner: planner, Forge: parts.Forge, People: parts.People, Bake: s.builds.Bake,
 			Registry: s.settings.Registry, Prefix: s.settings.ImagePrefix,
 		},
-		Server: s.describe(), Disk: keeper, Shutdown: s.requestStop,
-	})
+		Server: s.describe(), Disk: s.diskKeeper(), Shutdown: s.requestStop,
+	}
+	if err := s.assembleAgents(ctx, gateways, &doors); err != nil {
+		return err
+	}
+	if err := s.sandboxes.Recover(ctx); err != nil {
+		return err
+	}
+	s.reaper = &reaper.Reaper{Log: s.log, Store: s.store, Sandboxes: s.sandboxes, Disk: doors.Disk, Holder: holder, SaveEvery: s.settings.SaveInterval}
+	s.handler = api.New(doors)
 	return nil
 }
 

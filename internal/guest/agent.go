@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/home"
 	"github.com/hangar/hangar/internal/guest/relay"
 	"github.com/hangar/hangar/internal/guest/shell"
 	"github.com/hangar/hangar/internal/guest/sidecar"
@@ -86,6 +87,7 @@ func New(options Options) (*Agent, error) {
 
 	link.Hello.Handle(a.mux, a.hello)
 	link.Configure.Handle(a.mux, a.configure)
+	link.Furnish.Handle(a.mux, (&home.Home{User: options.User}).Furnish)
 	link.Exec.HandleStream(a.mux, a.exec)
 	link.Dial.HandleStream(a.mux, dial)
 	link.Launch.Handle(a.mux, a.launch)

@@ -81,7 +81,7 @@ func newRigWithGrace(t *testing.T, grace time.Duration, units ...link.Unit) *rig
 		Key:       r.key.PublicKey(),
 		User:      account.Account{Name: "tester", Home: r.home, ID: os.Getuid()},
 		SvcSocket: fmt.Sprintf("@hangar-test/%d/%p", os.Getpid(), r),
-		Relay:     relay.Options{DNS: []string{"127.0.0.1:0"}, Proxy: "127.0.0.1:0", Names: netip.MustParsePrefix("127.64.0.0/10"), LinkWait: patience},
+		Relay:     relay.Options{DNS: []string{"127.0.0.1:0"}, Proxy: "127.0.0.1:0", Gateway: "127.0.0.1:0", Names: netip.MustParsePrefix("127.64.0.0/10"), LinkWait: patience},
 		Timing: supervisor.Timing{
 			FirstBackoff: time.Millisecond, MaxBackoff: 20 * time.Millisecond, QuickExit: patience,
 			Settle: 10 * time.Millisecond, CheckLimit: patience, StopGrace: grace,

@@ -3,6 +3,7 @@ package link
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -81,6 +82,27 @@ func (c *Conn) Run(ctx context.Context, command Command, stdin io.Reader, stdout
 		err = context.Cause(ctx)
 	}
 	return exit, err
+}
+
+// ErrTooLong is what Output returns for a command that prints too much.
+var ErrTooLong = errors.New("the command printed too much")
+
+// Output is Run for a command with no input, and returns up to limit bytes that it prints.
+func (c *Conn) Output(ctx context.Context, command Command, limit int) ([]byte, Exit, error) {
+	out := make(bounded, 0, limit)
+	exit, err := c.Run(ctx, command, nil, &out, nil)
+	return out, exit, err
+}
+
+// bounded takes no more than its capacity.
+type bounded []byte
+
+func (b *bounded) Write(p []byte) (int, error) {
+	if len(*b)+len(p) > cap(*b) {
+		return 0, ErrTooLong
+	}
+	*b = append(*b, p...)
+	return len(p), nil
 }
 
 // Wait copies the output of an [Exec] stream until the command ends, and closes

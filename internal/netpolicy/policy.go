@@ -18,9 +18,11 @@ type Origin string
 
 // The origins.
 const (
-	Preset Origin = "preset"
-	Admin  Origin = "admin"
-	Member Origin = "member" // anyone else: a member, a repo, an agent's request
+	Preset  Origin = "preset"
+	Admin   Origin = "admin"
+	Member  Origin = "member"  // anyone else: a member, a repo, an agent's request
+	MCP     Origin = "mcp"     // the host of one of the environment's MCP servers
+	Harness Origin = "harness" // what a harness calls when it holds its own credential
 )
 
 // Rule is a rule and where it came from.
@@ -49,7 +51,7 @@ func (r Rule) Reach() Reach {
 	switch {
 	case r.Origin == Admin && namesAddress(r.Rule):
 		return Local
-	case r.Origin == Preset, r.Origin == Admin && !r.Rule.Wildcard():
+	case r.Origin == Preset, r.Origin == MCP, r.Origin == Admin && !r.Rule.Wildcard():
 		return Private
 	default:
 		return Public
@@ -99,6 +101,18 @@ func (p Policy) With(origin Origin, rules ...spec.Rule) (Policy, error) {
 	return p, nil
 }
 
+// Needing returns the policy with these as its only rules of an origin. They hold in the mode none too.
+func (p Policy) Needing(origin Origin, rules []spec.Rule) Policy {
+	p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool { return r.Origin == origin })
+	for _, rule := range rules {
+		// A loopback address there is the sandbox's own, and never the server's.
+		if address, isAddress := rule.Address(); !isAddress || ReachOf(address) < Local {
+			p.Rules = append(p.Rules, Rule{Rule: rule, Origin: origin})
+		}
+	}
+	return p
+}
+
 // Decision is what a policy says of a host and a port. An allowed connection
 // can still be refused for the address that its name resolves to.
 type Decision struct {
@@ -124,8 +138,6 @@ func (p Policy) Decide(host string, port uint16) Decision {
 		return Decision{Reason: "it is not a host name or an address"}
 	case port == 0:
 		return Decision{Reason: "0 is not a port"}
-	case p.Mode != spec.Allowlist && p.Mode != spec.Open:
-		return Decision{Reason: "the egress mode is none"}
 	}
 	var best *Rule
 	for _, rule := range p.Rules {
@@ -135,6 +147,9 @@ func (p Policy) Decide(host string, port uint16) Decision {
 	}
 	if best != nil {
 		return Decision{Allowed: true, Rule: best, Reason: "allowed by " + best.String()}
+	}
+	if p.Mode != spec.Allowlist && p.Mode != spec.Open {
+		return Decision{Reason: "the egress mode is none"}
 	}
 	if p.Mode == spec.Open {
 		if address, ok := (spec.Rule{Host: host}).Address(); ok && ReachOf(address) != Public {
@@ -153,7 +168,7 @@ func (p Policy) Decide(host string, port uint16) Decision {
 // that any rule names.
 func (p Policy) Ports(host string) []uint16 {
 	host, err := spec.ParseHost(host)
-	if err != nil || p.Mode != spec.Allowlist && p.Mode != spec.Open {
+	if err != nil {
 		return nil
 	}
 	var ports []uint16

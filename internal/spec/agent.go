@@ -3,6 +3,7 @@ package spec
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/hangar/hangar/internal/fault"
 )
@@ -15,6 +16,9 @@ func checkHarness(name string) error {
 	}
 	return nil
 }
+
+// CheckModel says whether text could be a model's id or a policy.
+func CheckModel(text string) error { return formats["model"](text) }
 
 // Model is a model's id or a policy, for every harness or by harness.
 type Model struct {
@@ -39,6 +43,15 @@ type Desktop struct {
 type AgentConfig struct {
 	Instructions Opt[string]       `json:"instructions,omitzero" doc:"Text for each harness's global instructions file."`
 	Files        map[string]string `json:"files,omitzero" spec:"key=file" doc:"Files in the user's home, each with its content."`
+}
+
+// HomeFiles returns Files by plain paths, relative to the home.
+func (c AgentConfig) HomeFiles() map[string]string {
+	files := map[string]string{}
+	for name, content := range c.Files {
+		files[path.Clean(strings.TrimPrefix(name, "~/"))] = content
+	}
+	return files
 }
 
 func (c AgentConfig) check(at place) {

@@ -39,6 +39,7 @@ type Environment struct {
 	CredentialMode string               `json:"credential_mode,omitzero" spec:"admin,oneof=gateway|direct" doc:"With direct, git's token goes into the sandbox. The default is gateway."`
 	Secrets        map[string]string    `json:"secrets,omitzero" spec:"admin,key=secret,is=name" doc:"Secret variables, each with a credential's name."`
 	MCP            map[string]MCPServer `json:"mcp,omitzero" spec:"admin,key=name" doc:"The agent's MCP servers, by name."`
+	RepoMCP        Opt[bool]            `json:"repo_mcp,omitzero" spec:"admin" doc:"Lets the MCP servers that a repo's own files name start too."`
 	ModelGateway   string               `json:"model_gateway,omitzero" spec:"admin,oneof=on|record|off" doc:"Whether model calls go through hangar, and whether they are kept."`
 	Plugins        []Plugin             `json:"plugins,omitzero" spec:"admin" doc:"Claude Code's plugins."`
 

@@ -1,7 +1,7 @@
 // Package vault keeps credentials, encrypted, and knows who may use each.
 //
 // A credential is the team's or one person's, and each has names of their own.
-// Only [Vault.Reveal] returns a value. No error or audit entry holds one.
+// Only what is in open.go returns a value. No error or audit entry holds one.
 package vault
 
 import (
@@ -37,30 +37,6 @@ type Vault struct {
 // New returns the vault. It needs no key until a value goes in or out.
 func New(options Options) *Vault {
 	return &Vault{options: options, store: options.Store, people: options.People}
-}
-
-// Reveal returns the value that an admin's spec or policy means by name: the
-// team's credential, or else an admin's own, and never a member's. If several
-// admins have one and the team has none, it does not guess. Whether the person
-// who gets it may have it is for [Vault.MayUse] to say.
-func (v *Vault) Reveal(ctx context.Context, name string) (string, error) {
-	row, err := v.meant(ctx, name)
-	if err != nil {
-		return "", err
-	}
-	ring, err := v.keys()
-	if err != nil {
-		return "", err
-	}
-	if ring.lacksKeyOf(row) {
-		return "", v.lockedError(ring)
-	}
-	value, err := ring.open(row)
-	if err != nil {
-		return "", err
-	}
-	v.people.Audit(ctx, access.Hangar, "credential.use", name, scope(row))
-	return string(value), nil
 }
 
 // MayName returns nil if an admin may put name in a policy: it means the team's

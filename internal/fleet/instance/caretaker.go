@@ -20,6 +20,9 @@ type Caretaker struct {
 	refused []string // the first few destinations
 }
 
+// Tenant implements [Keeper].
+func (*Caretaker) Tenant() Tenant { return Tenant{} }
+
 // Policy implements [Keeper].
 func (c *Caretaker) Policy() netpolicy.Policy { return c.Egress }
 

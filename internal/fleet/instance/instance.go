@@ -4,6 +4,7 @@ package instance
 
 import (
 	"context"
+	"net/http"
 
 	"golang.org/x/crypto/ssh"
 
@@ -21,8 +22,10 @@ type Launcher struct {
 	Ledger    *ledger.Ledger
 	Providers map[string]provider.Provider
 	Gate      Gate
-	Key       ssh.Signer
-	Lease     int64 // higher than that of any earlier server process
+	// Gateways answers [link.Gateway]. It asks [TenantOf] who is calling.
+	Gateways http.Handler
+	Key      ssh.Signer
+	Lease    int64 // higher than that of any earlier server process
 }
 
 // Order describes an instance.

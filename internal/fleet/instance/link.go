@@ -2,6 +2,8 @@ package instance
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -9,7 +11,10 @@ import (
 	"github.com/hangar/hangar/internal/netpolicy"
 )
 
-const handshakePatience = 30 * time.Second
+const (
+	handshakePatience = 30 * time.Second
+	maxGatewayConns   = 256
+)
 
 // Gate answers the calls that come out of an instance.
 type Gate interface {
@@ -18,6 +23,7 @@ type Gate interface {
 
 // Keeper answers for an instance.
 type Keeper interface {
+	Tenant() Tenant
 	// Policy is what the instance may reach at the time.
 	Policy() netpolicy.Policy
 	Refused(netpolicy.Refusal)
@@ -53,6 +59,19 @@ func (l *Launcher) Connect(ctx context.Context, provider, id string, keeper Keep
 	l.Gate.Handle(mux, func() netpolicy.Policy { return made.kept().Policy() }, func(r netpolicy.Refusal) { made.kept().Refused(r) })
 	link.Review.Handle(mux, func(_ context.Context, file link.RepoFile) ([]string, error) {
 		return made.kept().Review(file.Content), nil
+	})
+	connections := make(chan struct{}, maxGatewayConns)
+	link.Gateway.HandleStream(mux, func(ctx context.Context, _ link.None, accept func(link.None) *link.Stream) error {
+		select {
+		case connections <- struct{}{}:
+			defer func() { <-connections }()
+		default:
+			return errors.New("this sandbox has too many connections to the gateways")
+		}
+		link.ServeHTTP(ctx, accept(link.None{}), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			l.Gateways.ServeHTTP(w, r.WithContext(WithTenant(r.Context(), made.kept().Tenant())))
+		}))
+		return nil
 	})
 	if made.Conn, err = link.Connect(ctx, raw, l.Key, mux); err != nil {
 		return nil, err

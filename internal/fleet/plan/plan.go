@@ -49,6 +49,7 @@ type Plan struct {
 	BuildSecrets map[string]string `json:"build_secrets,omitempty"`
 	// Services is those of Runtime's that may run.
 	Services []service.Service `json:"services,omitempty"`
+	Agent    Agent             `json:"agent,omitzero"`
 	WarmPool int               `json:"warm_pool,omitempty"`
 
 	// Asked is what the request chose for itself.
@@ -123,6 +124,7 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	plan.Environment, plan.OneOff, plan.Trusted = environment.Name, request.EnvironmentFile != nil, len(environment.Members) == 0
 	plan.Resources, plan.RuntimeClass, plan.OnHost = environment.Resources, environment.RuntimeClass.Value, environment.Root() == spec.HostBase
 	plan.Runtime, plan.WarmPool = file.Over(environment.Runtime), environment.WarmPool.Value
+	plan.Agent = agentOf(&environment.Environment)
 	plan.noteIgnored("the environment "+environment.Name, environment.Fields())
 	plan.noteIgnored(spec.RepoFilePath, file.Fields())
 	if repo.Policy.Heavy == "on" {
@@ -142,7 +144,7 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	if plan.Egress, err = netpolicy.NewPolicy(environment.Egress, netpolicy.Admin); err != nil {
 		return Plan{}, err
 	}
-	if plan.Egress.Mode == spec.None {
+	if plan.reachMCP(); plan.Egress.Mode == spec.None {
 		return plan.Allowing(request.Allow)
 	}
 	return plan.Allowing(slices.Concat(repo.Policy.EgressAllow, request.Allow))

@@ -7,13 +7,10 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/client"
-	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/intake"
-	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/fleet/stage"
 	"github.com/hangar/hangar/internal/ident"
-	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/recipe"
 )
 
@@ -74,13 +71,9 @@ func (r *record) becomeUsable() {
 // gather gets the images of the sandbox and its services, and puts them on the record.
 func (m *Manager) gather(ctx context.Context, b *box) (stage.Blueprint, error) {
 	r := b.now()
-	owner := access.Person{ID: r.OwnerID, Name: r.Owner, Role: access.Member}
-	if r.ByAdmin {
-		owner.Role = access.Admin
-	}
 	blueprint := stage.Blueprint{
-		Ticket:   intake.Ticket{ID: r.ID, Owner: owner, Repo: r.Repo, Source: r.Source, Plan: r.Plan, AsOf: r.FirstUsable},
-		Personal: r.HasCopies,
+		Ticket:   intake.Ticket{ID: r.ID, Owner: r.owner(), Repo: r.Repo, Source: r.Source, Plan: r.Plan, AsOf: r.FirstUsable},
+		Personal: r.HasCopies || len(r.Plan.Agent.Secrets) > 0,
 	}
 	err := m.step(ctx, b, "image", func(ctx context.Context) (err error) {
 		if blueprint.Plan.Recipe, err = m.recipeOf(ctx, r.ID); err != nil {
@@ -152,16 +145,6 @@ func (m *Manager) createInstance(ctx context.Context, b *box, blueprint stage.Bl
 	b.note(func(r *record) { r.Attempt.Instance = id })
 	keepLink(nil)
 	return m.configure(ctx, b)
-}
-
-// configure tells the attempt's instance which sandbox it is.
-func (m *Manager) configure(ctx context.Context, b *box) error {
-	r := b.now()
-	config := setup.Config(setup.Identity{ID: r.ID, Name: r.Name, Dir: r.dir(), Contents: r.Attempt.Contents}, r.Plan, m.StepTimeout)
-	return b.overLink(ctx, func(conn *link.Conn) error {
-		_, err := link.Configure.Do(ctx, conn, config)
-		return err
-	})
 }
 
 func (a attempt) fromBuild() bool { return a.Build != nil && a.Build.ID != "" }

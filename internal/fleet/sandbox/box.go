@@ -29,6 +29,8 @@ type box struct {
 	halt func()
 	// files is held while the checkout's work is read or its baseline is set.
 	files *semaphore.Weighted
+	// outfitting keeps an older set of variables or files from arriving after a newer.
+	outfitting sync.Mutex
 
 	mu      sync.Mutex // guards the rest
 	record  record

@@ -51,6 +51,9 @@ func (m *Manager) keepLink(ctx context.Context, b *box, first *instance.Link) er
 	}
 }
 
+// Tenant implements [instance.Keeper].
+func (b *box) Tenant() instance.Tenant { return instance.Tenant{Sandbox: b.id} }
+
 // Policy implements [instance.Keeper].
 func (b *box) Policy() netpolicy.Policy { return b.now().Plan.Egress }
 

@@ -51,6 +51,7 @@ type Parts struct {
 	Stages    *stage.Stages
 	Warmer    *warm.Warmer
 
+	Outfitters  []Outfitter
 	Memories    Memories
 	StepTimeout time.Duration
 }

@@ -129,9 +129,10 @@ func (m *Manager) Resume(ctx context.Context, caller access.Person, ref string) 
 func (m *Manager) thaw(ctx context.Context, b *box, keepLink linker) error {
 	return m.step(ctx, b, resumeStep, func(ctx context.Context) error {
 		conn, err := m.recall(ctx, b)
-		if err == nil {
-			keepLink(conn)
+		if err != nil {
+			return err
 		}
-		return err
+		keepLink(conn)
+		return m.configure(ctx, b)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/plan"
@@ -111,6 +112,14 @@ func (r *record) put(ctx context.Context, s *store.Store) error {
 
 // alive reports whether the sandbox has, or is about to have, an instance.
 func (r *record) alive() bool { return r.State == client.Starting || r.State == client.Running }
+
+func (r *record) owner() access.Person {
+	owner := access.Person{ID: r.OwnerID, Name: r.Owner, Role: access.Member}
+	if r.ByAdmin {
+		owner.Role = access.Admin
+	}
+	return owner
+}
 
 func (r *record) dir() string {
 	if r.Source == nil {

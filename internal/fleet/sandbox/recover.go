@@ -9,16 +9,20 @@ import (
 	"github.com/hangar/hangar/internal/store"
 )
 
-// Open takes over from the last server, however that one ended. It re-attaches
-// to live sandboxes, and finishes or undoes what was under way.
-func Open(ctx context.Context, parts Parts) (*Manager, error) {
+// New returns a manager that has no sandbox yet. Its Parts may be added to until Recover.
+func New(parts Parts) *Manager {
 	m := &Manager{Parts: parts, boxes: map[string]*box{}}
-	m.ctx, m.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	return m
+}
+
+// Recover takes over from the last server, however that one ended. It re-attaches
+// to live sandboxes, and finishes or undoes what was under way.
+func (m *Manager) Recover(ctx context.Context) error {
 	if err := m.recover(ctx); err != nil {
-		m.Close()
-		return nil, fmt.Errorf("taking over sandboxes: %w", err)
+		return fmt.Errorf("taking over sandboxes: %w", err)
 	}
-	return m, nil
+	return nil
 }
 
 func (m *Manager) recover(ctx context.Context) error {

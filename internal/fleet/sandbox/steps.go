@@ -25,7 +25,13 @@ func (m *Manager) setUp(ctx context.Context, b *box) error {
 	if r.HasCopies {
 		steps.Copy = func(ctx context.Context, conn *link.Conn) error { return m.Checkouts.PlaceCopies(ctx, b.id, conn) }
 	}
+	if steps.Again {
+		m.noteLack(b, m.configure(ctx, b)) // a missing credential may have been stored since
+	}
 	steps.Run(func() { m.markBaseline(ctx, b) })
+	if err := m.furnish(ctx, b); err != nil && ctx.Err() == nil {
+		m.noteLack(b, err)
+	}
 	return context.Cause(ctx)
 }
 

@@ -18,15 +18,17 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/link"
 )
 
 // Options say where a relay listens, and how long it waits.
 type Options struct {
-	DNS   []string     // for UDP and TCP
-	Proxy string       // for HTTP
-	Names netip.Prefix // the addresses given to names
+	DNS     []string     // for UDP and TCP
+	Proxy   string       // for HTTP
+	Gateway string       // for the server's gateways
+	Names   netip.Prefix // the addresses given to names
 	// LinkWait is how long a new connection waits for a link.
 	LinkWait time.Duration
 }
@@ -36,6 +38,7 @@ type Options struct {
 var Defaults = Options{
 	DNS:      []string{"127.0.0.1:53"},
 	Proxy:    "127.0.0.1:14128",
+	Gateway:  link.GatewayAddress,
 	Names:    netip.MustParsePrefix("127.64.0.0/10"),
 	LinkWait: 30 * time.Second,
 }
@@ -58,6 +61,7 @@ type Relay struct {
 	proxy     *http.Server
 	transport *http.Transport // the proxy's
 	proxyTCP  net.Listener
+	gateway   net.Listener
 	dnsUDP    []net.PacketConn
 	dnsTCP    []net.Listener
 }
@@ -77,6 +81,10 @@ func Start(options Options, user account.Account, uplink Uplink) (r *Relay, err 
 		return nil, errors.Join(err, r.Close())
 	}
 	go func() { _ = r.proxy.Serve(r.proxyTCP) }() // it ends only when closed
+	if r.gateway, err = net.Listen("tcp", options.Gateway); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	go loopback.Serve(r.gateway, maxGatewayConns, r.toGateway)
 	return r, nil
 }
 
@@ -84,6 +92,9 @@ func Start(options Options, user account.Account, uplink Uplink) (r *Relay, err 
 func (r *Relay) Close() error {
 	r.names.close()
 	err := r.proxy.Close()
+	if r.gateway != nil {
+		err = errors.Join(err, r.gateway.Close())
+	}
 	for i := range r.dnsTCP {
 		err = errors.Join(err, r.dnsUDP[i].Close(), r.dnsTCP[i].Close())
 	}

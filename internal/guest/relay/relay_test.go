@@ -46,7 +46,7 @@ func must[T any](value T, err error) T {
 }
 
 func testOptions() Options {
-	return Options{DNS: []string{"127.0.0.1:0", "127.0.0.2:0"}, Proxy: "127.0.0.1:0", Names: Defaults.Names, LinkWait: time.Minute}
+	return Options{DNS: []string{"127.0.0.1:0", "127.0.0.2:0"}, Proxy: "127.0.0.1:0", Gateway: "127.0.0.1:0", Names: Defaults.Names, LinkWait: time.Minute}
 }
 
 func newWorld(t *testing.T, site http.HandlerFunc) *world {

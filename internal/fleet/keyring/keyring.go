@@ -1,0 +1,106 @@
+// Package keyring decides which credentials are a sandbox's, and gives it a bearer to use in their place.
+//
+// It keeps nothing. So a credential that is replaced, removed or revoked is so at the gateways' next call.
+package keyring
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access/vault"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/instance"
+	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/redact"
+)
+
+// Keyring is safe for concurrent use.
+type Keyring struct {
+	Vault *vault.Vault
+	// Secret is the installation's, from which bearers are made.
+	Secret string
+	// Dossier is [sandbox.Manager.Dossier].
+	Dossier func(id string) (sandbox.Dossier, error)
+}
+
+// Bearer is what the sandbox with that id shows at the gateways. It is worth nothing on another link.
+func (k *Keyring) Bearer(id string) string {
+	sum := hmac.New(sha256.New, []byte(k.Secret))
+	sum.Write([]byte("bearer " + id))
+	return "hangar-" + hex.EncodeToString(sum.Sum(nil)[:20])
+}
+
+// Caller returns the sandbox from which a request to the gateways came. ctx is the request's.
+func (k *Keyring) Caller(ctx context.Context) (sandbox.Dossier, error) {
+	return k.Dossier(instance.TenantOf(ctx).Sandbox)
+}
+
+// Admit is Caller for a request that must also have the sandbox's bearer, which its services lack.
+func (k *Keyring) Admit(ctx context.Context, bearer string) (sandbox.Dossier, error) {
+	d, err := k.Caller(ctx)
+	if err != nil || !hmac.Equal([]byte(bearer), []byte(k.Bearer(d.ID))) {
+		return sandbox.Dossier{}, fault.Unauthenticated.Errorf("that is not this sandbox's bearer").Hint("Start the program again: a fork has a bearer of its own.")
+	}
+	return d, nil
+}
+
+// named returns a credential that the sandbox's environment names, if its owner may have it.
+func (k *Keyring) named(ctx context.Context, d sandbox.Dossier, name string) (vault.Opened, error) {
+	if err := k.Vault.MayUse(ctx, d.Person.ID, name); err != nil {
+		return vault.Opened{}, err
+	}
+	return k.Vault.Open(ctx, name)
+}
+
+// Credentials returns those of the kinds that the sandbox may draw on, the most fitting first: the ones
+// that its environment lists or, with no list, its owner's. The error tells of any that can't be had.
+func (k *Keyring) Credentials(ctx context.Context, d sandbox.Dossier, kinds ...client.CredentialKind) (found []vault.Opened, lack error) {
+	if d.Plan.Agent.Credentials == nil {
+		return k.Vault.OpenAll(ctx, d.Person, func(c client.Credential) bool { return slices.Contains(kinds, c.Kind) })
+	}
+	for _, name := range d.Plan.Agent.Credentials {
+		if credential, err := k.named(ctx, d, name); err != nil {
+			lack = errors.Join(lack, err)
+		} else if slices.Contains(kinds, credential.Kind) {
+			found = append(found, credential)
+		}
+	}
+	return found, lack
+}
+
+// Secrets returns the credentials of the sandbox's secret variables, by variable. The error tells of any that is left out.
+func (k *Keyring) Secrets(ctx context.Context, d sandbox.Dossier) (_ map[string]vault.Opened, lack error) {
+	secrets := map[string]vault.Opened{}
+	for _, variable := range slices.Sorted(maps.Keys(d.Plan.Agent.Secrets)) {
+		if credential, err := k.named(ctx, d, d.Plan.Agent.Secrets[variable]); err != nil {
+			lack = errors.Join(lack, fmt.Errorf("the secret %s is not set: %w", variable, err))
+		} else {
+			secrets[variable] = credential
+		}
+	}
+	return secrets, lack
+}
+
+// token matches the parts of an auth file that a program may print by themselves.
+var token = regexp.MustCompile(`[\w.~+/-]{32,}`)
+
+// Redactor masks the sandbox's bearer and every credential that it could be given.
+func (k *Keyring) Redactor(ctx context.Context, d sandbox.Dossier) *redact.Redactor {
+	values := []string{k.Bearer(d.ID)}
+	credentials, _ := k.Credentials(ctx, d, client.APIKey, client.OAuthToken, client.AuthFile, client.GitToken)
+	secrets, _ := k.Secrets(ctx, d)
+	for _, credential := range slices.AppendSeq(credentials, maps.Values(secrets)) {
+		if values = append(values, credential.Value); credential.Kind == client.AuthFile {
+			values = append(values, token.FindAllString(credential.Value, -1)...)
+		}
+	}
+	return redact.New(values...)
+}

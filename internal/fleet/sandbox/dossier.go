@@ -1,0 +1,51 @@
+package sandbox
+
+import (
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/fleet/plan"
+	"github.com/hangar/hangar/internal/link"
+)
+
+// Dossier is what the rest of the server may know of a sandbox, at one moment.
+type Dossier struct {
+	client.Sandbox
+	Person access.Person // its owner
+	Plan   plan.Plan
+	Source *checkout.Source // nil for no repo
+	// RepoName is the repo's name for builds and policy.
+	RepoName string
+	Services []link.Unit
+}
+
+func dossier(r record) Dossier {
+	return Dossier{Sandbox: *view(r), Person: r.owner(), Plan: r.Plan, Source: r.Source, RepoName: r.Repo, Services: r.Attempt.Services}
+}
+
+// Dossier returns that of a sandbox that has not been removed, by its id. It reads no database.
+func (m *Manager) Dossier(id string) (Dossier, error) {
+	b, err := m.byID(id)
+	if err != nil {
+		return Dossier{}, err
+	}
+	return dossier(b.now()), nil
+}
+
+func (m *Manager) byID(id string) (*box, error) {
+	m.mu.Lock()
+	b := m.boxes[id]
+	m.mu.Unlock()
+	if b == nil || b.now().State == client.Removing {
+		return nil, fault.NotFound.Errorf("there is no such sandbox")
+	}
+	return b, nil
+}
+
+// Warn adds a warning to a sandbox, unless it has that one.
+func (m *Manager) Warn(id, text string) {
+	if b, err := m.byID(id); err == nil {
+		b.update(func(r *record) { r.warn(text) })
+	}
+}

@@ -1,0 +1,87 @@
+package outfit
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/fleet/setup"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/plain"
+)
+
+//go:embed skill.md
+var skill []byte
+
+// lineWidth bounds what the instructions quote of a script or a failure.
+const lineWidth = 300
+
+// instructions opens with what hangar knows of the sandbox. own is the environment's file at the same path.
+func instructions(d sandbox.Dossier, own string) []byte {
+	var text bytes.Buffer
+	section := func(title string, lines []string) {
+		if len(lines) > 0 {
+			fmt.Fprintf(&text, "\n## %s\n\n%s\n", title, strings.Join(lines, "\n"))
+		}
+	}
+	fmt.Fprintf(&text, "# Your sandbox\n\nYou work in `%s`, in a hangar sandbox of your own. The `hangar` skill says how to see its processes, and how to ask for a host or a secret.\n", d.Dir)
+	section("Set-up failed", failures(d))
+	section("Already running", running(d))
+	if d.Verify != "" {
+		section("Before you finish", []string{"This check proves a change. Run it, and mend what it finds.", "", indent(d.Verify)})
+	}
+	for _, more := range []string{d.Plan.Agent.Config.Instructions.Value, own} {
+		if more = strings.TrimSpace(more); more != "" {
+			fmt.Fprintf(&text, "\n%s\n", more)
+		}
+	}
+	return text.Bytes()
+}
+
+func failures(d sandbox.Dossier) (lines []string) {
+	for _, failure := range d.Info.SetupFailures {
+		lines = append(lines, fmt.Sprintf("- %s: %s", failure.Step, quote(failure.Message)))
+		if failure.Output != "" {
+			lines = append(lines, "", indent(indent(failure.Output)), "")
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return append(lines, "", "`hangar-agent env doctor` shows how things stand now. If you can't mend this, say so in your answer.")
+}
+
+func running(d sandbox.Dossier) (lines []string) {
+	for _, unit := range slices.Concat(d.Services, setup.Terminals(d.Plan.Runtime)) {
+		passed := func(s client.Step) bool {
+			return s.Name == setup.StepOf(unit.Kind, unit.Name) && s.State == client.StepDone
+		}
+		if !slices.ContainsFunc(d.Steps, passed) {
+			continue
+		}
+		line := fmt.Sprintf("- `%s`", unit.Name)
+		if unit.Kind == link.Service {
+			line += ", a service at that host name"
+		} else {
+			line += ": " + quote(unit.Script)
+		}
+		if unit.Port != 0 {
+			line += fmt.Sprintf(", on localhost:%d", unit.Port)
+		}
+		lines = append(lines, line)
+	}
+	if lines == nil {
+		return nil
+	}
+	return append(lines, "", "Don't start these again. They are restarted if they exit, and `hangar-agent svc` has their logs.")
+}
+
+func quote(text string) string { return plain.Cut(plain.Line(text), lineWidth) }
+
+func indent(text string) string {
+	return "    " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n    ")
+}

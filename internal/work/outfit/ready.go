@@ -1,0 +1,105 @@
+package outfit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/keyring"
+	"github.com/hangar/hangar/internal/fleet/plan"
+	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/harness"
+	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/spec"
+)
+
+// maxRepoMCP bounds the file in which a repo names its MCP servers.
+const maxRepoMCP = 256 << 10
+
+// Choice is what a caller asks for. What is empty stays as the sandbox has it.
+type Choice struct {
+	Harness string
+	Model   string // an id or a policy
+}
+
+// Agent is a harness that is ready to be started.
+type Agent struct {
+	harness.Harness
+	// Turn lacks only the prompt and the conversation.
+	Turn  harness.Turn
+	Route keyring.Route
+}
+
+// Ready sets a running sandbox up for a harness, and holds the choice for later. conn is the sandbox's link.
+func (o *Outfit) Ready(ctx context.Context, id string, conn *link.Conn, choice Choice) (Agent, error) {
+	d, err := o.Keyring.Dossier(id)
+	if err != nil {
+		return Agent{}, err
+	}
+	h, key, err := o.choose(ctx, d, choice)
+	if err != nil {
+		return Agent{}, err
+	}
+	about := h.About()
+	err = o.Sandboxes.Amend(ctx, id, func(p plan.Plan) (plan.Plan, error) {
+		p.Agent = p.Agent.Choosing(about.Name, choice.Model)
+		return p, nil
+	})
+	if err == nil {
+		d, err = o.Keyring.Dossier(id)
+	}
+	turn := harness.Turn{API: key.API, Model: d.Plan.Agent.ModelID(about.Name), TrustRepo: d.Plan.Agent.RepoMCP}
+	if err == nil && !turn.TrustRepo && about.RepoMCP != "" {
+		turn.RepoMCP, err = readRepoFile(ctx, conn, about.RepoMCP)
+	}
+	return Agent{h, turn, key.Route}, err
+}
+
+// choose takes the harness that is asked for, or else the sandbox's, or else the first that has a credential.
+func (o *Outfit) choose(ctx context.Context, d sandbox.Dossier, choice Choice) (_ harness.Harness, _ keyring.ModelKey, first error) {
+	if choice.Model != "" {
+		if err := spec.CheckModel(choice.Model); err != nil {
+			return nil, keyring.ModelKey{}, err
+		}
+	}
+	agent := d.Plan.Agent
+	allowed := agent.Allowed(harness.Names())
+	candidates := allowed
+	if name := cmp.Or(choice.Harness, agent.Harness); name != "" {
+		candidates = []string{name}
+	}
+	for _, name := range candidates {
+		h, err := harness.Named(name)
+		if err != nil {
+			return nil, keyring.ModelKey{}, err
+		} else if !slices.Contains(allowed, name) {
+			break
+		}
+		d.Plan.Agent = agent.Choosing(name, choice.Model)
+		key, err := o.Keyring.Model(ctx, d)
+		if err == nil {
+			return h, key, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	if first == nil {
+		first = fault.Blocked.Errorf("the environment %s does not allow %s", d.Environment, cmp.Or(choice.Harness, "any harness")).
+			Hint("Its `harnesses` are [%s].", strings.Join(allowed, ", "))
+	} else if len(candidates) > 1 {
+		first = fault.KindOf(first).Errorf("%w", first).Hint("%s\nFor another agent, add --harness and one of %s.", fault.HintOf(first), strings.Join(candidates[1:], ", "))
+	}
+	return nil, keyring.ModelKey{}, first
+}
+
+// readRepoFile gives nothing for a file that is not there.
+func readRepoFile(ctx context.Context, conn *link.Conn, path string) ([]byte, error) {
+	content, _, err := conn.Output(ctx, link.Command{Args: []string{"sh", "-c", `[ -f "$0" ] && exec cat "$0"`, path}}, maxRepoMCP)
+	if errors.Is(err, link.ErrTooLong) {
+		err = fault.Blocked.Errorf("the repo's %s is over %d KiB", path, maxRepoMCP>>10).
+			Hint("Shorten it, or let its MCP servers start with `repo_mcp: true` in the environment.")
+	}
+	return content, err
+}

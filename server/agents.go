@@ -1,0 +1,23 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+
+	"github.com/hangar/hangar/internal/api"
+	"github.com/hangar/hangar/internal/fleet/keyring"
+	"github.com/hangar/hangar/internal/work/outfit"
+)
+
+// assembleAgents wires what agents need in and out of a sandbox. No sandbox has a link yet.
+func (s *Server) assembleAgents(ctx context.Context, _ *http.ServeMux, doors *api.Parts) error {
+	secret, err := s.store.Constant(ctx, "bearer-key", rand.Text())
+	if err != nil {
+		return err
+	}
+	keys := &keyring.Keyring{Vault: doors.Vault, Secret: secret, Dossier: s.sandboxes.Dossier}
+	agents := &outfit.Outfit{Keyring: keys, Sandboxes: s.sandboxes, Resolve: func(context.Context, keyring.ModelKey, string) string { return "" }}
+	s.sandboxes.Outfitters = append(s.sandboxes.Outfitters, agents.Outfitter())
+	return nil
+}
