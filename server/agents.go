@@ -7,16 +7,20 @@ import (
 
 	"github.com/hangar/hangar/internal/api"
 	"github.com/hangar/hangar/internal/fleet/keyring"
+	"github.com/hangar/hangar/internal/gate/model"
+	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/work/outfit"
 )
 
 // assembleAgents wires what agents need in and out of a sandbox. No sandbox has a link yet.
-func (s *Server) assembleAgents(ctx context.Context, _ *http.ServeMux, doors *api.Parts) error {
+func (s *Server) assembleAgents(ctx context.Context, gateways *http.ServeMux, doors *api.Parts) error {
 	secret, err := s.store.Constant(ctx, "bearer-key", rand.Text())
 	if err != nil {
 		return err
 	}
 	keys := &keyring.Keyring{Vault: doors.Vault, Secret: secret, Dossier: s.sandboxes.Dossier}
+	models := &model.Gateway{Log: s.log, Keyring: keys, Providers: model.NewProviders(s.settings.ModelUpstreams)}
+	gateways.Handle(link.ModelPath, models)
 	agents := &outfit.Outfit{Keyring: keys, Sandboxes: s.sandboxes, Resolve: func(context.Context, keyring.ModelKey, string) string { return "" }}
 	s.sandboxes.Outfitters = append(s.sandboxes.Outfitters, agents.Outfitter())
 	return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/envimage"
 	"github.com/hangar/hangar/internal/fleet/service"
+	"github.com/hangar/hangar/internal/gate/model"
 	"github.com/hangar/hangar/internal/provider/docker"
 )
 
@@ -53,6 +54,7 @@ type Settings struct {
 	ServiceMemoryGB float64
 	SnapshotLimit   int64 // bytes
 	PoolLimit       int
+	ModelUpstreams  map[string]string
 	LogLevel        slog.Level
 
 	// VaultKey is a secret: keep Settings out of logs.
@@ -91,6 +93,7 @@ var settings = []setting{
 	{"HANGAR_ENV_SERVICES_MAX_MEMORY_GB", func(s *Settings, v string) (err error) { s.ServiceMemoryGB, err = amount(v); return err }},
 	{"HANGAR_SNAPSHOTS_MAX_GB", func(s *Settings, v string) (err error) { s.SnapshotLimit, err = orZero(v, gigabytes); return err }},
 	{"HANGAR_WARM_POOL_MAX", func(s *Settings, v string) (err error) { s.PoolLimit, err = orZero(v, count); return err }},
+	{"HANGAR_MODEL_GATEWAY_UPSTREAMS", func(s *Settings, v string) (err error) { s.ModelUpstreams, err = upstreams(v); return err }},
 	{"HANGAR_MEMBER_HOST", func(s *Settings, v string) (err error) { s.MemberHost, err = truth(v); return err }},
 	{"HANGAR_MEMBER_MAX_CPUS", func(s *Settings, v string) (err error) { s.MemberCPUs, err = count(v); return err }},
 	{"HANGAR_MEMBER_MAX_MEMORY_GB", func(s *Settings, v string) (err error) { s.MemberMemoryGB, err = count(v); return err }},
@@ -235,6 +238,14 @@ func pairs(value string) (map[string]string, error) {
 		return nil, fmt.Errorf(`%q is not a JSON object such as {"docker.io": "127.0.0.1:5000"}`, value)
 	}
 	return object, nil
+}
+
+func upstreams(value string) (map[string]string, error) {
+	var bases map[string]string
+	if err := json.Unmarshal([]byte(value), &bases); err != nil {
+		return nil, errors.New(`it is not a JSON object such as {"anthropic": "https://llm.example.com"}`)
+	}
+	return bases, model.CheckUpstreams(bases)
 }
 
 func existing(path string) (string, error) {
