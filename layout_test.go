@@ -84,7 +84,10 @@ func TestImportsPointDown(t *testing.T) {
 func TestTheSmallProgramsStaySmall(t *testing.T) {
 	// All that each may link besides the standard library and golang.org/x.
 	allowed := map[string][]string{
-		"cmd/hangar-agent": {module + "internal/guest", module + "internal/link", "github.com/creack/pty", "github.com/pkg/sftp", "github.com/kr/fs"},
+		"cmd/hangar-agent": {
+			module + "internal/guest", module + "internal/link", module + "internal/fault", module + "internal/redact",
+			"github.com/creack/pty", "github.com/pkg/sftp", "github.com/kr/fs",
+		},
 		"cmd/hangar": {
 			module + "client", module + "envs", module + "internal/cli", module + "internal/git", module + "internal/spec",
 			module + "internal/link", module + "internal/frame", module + "internal/datadir", module + "internal/fault",

@@ -95,6 +95,7 @@ type Info struct {
 	SetupFailures  []SetupFailure `json:"setup_failures"`
 	Warnings       []string       `json:"warnings"`
 	EgressRefusals []Refusal      `json:"egress_refusals"`
+	Requests       []Request      `json:"requests,omitempty" doc:"Those that wait. Only where one sandbox is asked for by its id or name"`
 }
 
 // SetupFailure is a step that did not pass.

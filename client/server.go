@@ -25,6 +25,7 @@ type Status struct {
 	Unfinished []Effect      `json:"unfinished" doc:"For admins: what is half made, half removed or uncertain"`
 	Disk       *Disk         `json:"disk,omitempty" doc:"For admins"`
 	Warmth     []Warmth      `json:"warmth"`
+	Requests   []Request     `json:"requests" doc:"Those that wait, and that the caller may decide"`
 }
 
 // Disk is what the server's caches and builds take.

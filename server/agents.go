@@ -9,7 +9,9 @@ import (
 	"github.com/hangar/hangar/internal/fleet/keyring"
 	"github.com/hangar/hangar/internal/gate/model"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/work/envinfo"
 	"github.com/hangar/hangar/internal/work/outfit"
+	"github.com/hangar/hangar/internal/work/request"
 )
 
 // assembleAgents wires what agents need in and out of a sandbox. No sandbox has a link yet.
@@ -23,5 +25,12 @@ func (s *Server) assembleAgents(ctx context.Context, gateways *http.ServeMux, do
 	gateways.Handle(link.ModelPath, models)
 	agents := &outfit.Outfit{Keyring: keys, Sandboxes: s.sandboxes, Resolve: func(context.Context, keyring.ModelKey, string) string { return "" }}
 	s.sandboxes.Outfitters = append(s.sandboxes.Outfitters, agents.Outfitter())
+
+	s.requests = request.New(request.Parts{
+		Log: s.log, Store: s.store, Keyring: keys, Amend: s.sandboxes.Amend, RunOf: func(string) (string, float64) { return "", 0 },
+	})
+	doors.Requests = s.requests
+	gateways.Handle(link.EnvPath, envinfo.Gateway(keys, s.requests))
+	s.sandboxes.Outfitters, s.sandboxes.Redactor = append(s.sandboxes.Outfitters, envinfo.Outfitter()), keys.Redactor
 	return nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/hangar/hangar/internal/store"
 	"github.com/hangar/hangar/internal/unixsock"
 	"github.com/hangar/hangar/internal/version"
+	"github.com/hangar/hangar/internal/work/request"
 )
 
 const (
@@ -47,6 +48,7 @@ type Server struct {
 	warmer    *warm.Warmer
 	builds    *build.Builder
 	reaper    *reaper.Reaper
+	requests  *request.Desk
 	handler   http.Handler
 
 	stopRequested chan struct{}
@@ -136,6 +138,7 @@ func (s *Server) Run(ctx context.Context) error {
 		background.Go(func() { failed <- web.Serve(listener) })
 	}
 	background.Go(func() { s.reaper.Run(ctx) })
+	background.Go(func() { s.requests.Run(ctx) })
 	s.log.Info("serving", "url", s.URL(), "version", version.Current, "data", s.dir, "pid", os.Getpid())
 
 	var err error

@@ -24,6 +24,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/version"
+	"github.com/hangar/hangar/internal/work/request"
 )
 
 // Parts is what the routes call.
@@ -40,6 +41,7 @@ type Parts struct {
 	Doctor    *doctor.Doctor
 	Vault     *vault.Vault
 	Policies  *policy.Policies
+	Requests  *request.Desk
 
 	Server   client.Server
 	Shutdown func()
@@ -76,6 +78,7 @@ func New(parts Parts) http.Handler {
 	a.imageRoutes()
 	a.credentialRoutes()
 	a.policyRoutes()
+	a.requestRoutes()
 	mux.HandleFunc("/api/", a.unknown)
 	return mux
 }

@@ -45,7 +45,11 @@ func (a *api) sandboxRoutes() {
 	}
 	handle(a, route{pattern: "GET /api/sandboxes/{ref}", id: "get-sandbox", summary: "Describe a sandbox"},
 		func(ctx context.Context, caller access.Person, in *lookup) (*sandboxReply, error) {
-			return reply(a.Sandboxes.Get(ctx, caller, in.Ref, in.Removed))
+			sandbox, err := a.Sandboxes.Get(ctx, caller, in.Ref, in.Removed)
+			if err == nil {
+				sandbox.Info.Requests, err = a.Requests.List(ctx, caller, sandbox.ID, false)
+			}
+			return reply(sandbox, err)
 		})
 
 	handle(a, route{

@@ -66,6 +66,9 @@ func (a *api) status(ctx context.Context, caller access.Person) (client.Status, 
 	if err == nil {
 		status.Warmth, err = a.Sandboxes.Warmer.Report(ctx, caller)
 	}
+	if err == nil {
+		status.Requests, err = a.Requests.List(ctx, caller, "", false)
+	}
 	if err != nil || !caller.IsAdmin() {
 		return status, err
 	}

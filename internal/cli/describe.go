@@ -147,6 +147,7 @@ func writeInfo(w io.Writer, s *client.Sandbox) {
 		}
 	}
 	writeRefusals(w, s.Name, s.Info.EgressRefusals)
+	writeWaiting(w, s.Info.Requests)
 }
 
 func writeRefusals(w io.Writer, sandbox string, refusals []client.Refusal) {

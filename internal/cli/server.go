@@ -48,6 +48,7 @@ func (a *app) status() *cobra.Command {
 				for _, e := range status.Unfinished {
 					fmt.Fprintf(w, "Unfinished\t%s %s of sandbox %s is %s. %s\n", e.Kind, e.ID, e.Sandbox, e.State, e.Reason)
 				}
+				writeWaiting(w, status.Requests)
 			})
 		}),
 	})

@@ -18,6 +18,7 @@ import (
 
 	"github.com/hangar/hangar/internal/guest/account"
 	"github.com/hangar/hangar/internal/guest/home"
+	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/relay"
 	"github.com/hangar/hangar/internal/guest/shell"
 	"github.com/hangar/hangar/internal/guest/sidecar"
@@ -133,6 +134,11 @@ func (a *Agent) configure(_ context.Context, config link.Config) (link.None, err
 			return link.None{}, fmt.Errorf("set the host name: %w", err)
 		}
 	}
+	secrets := make([]string, len(config.Secrets))
+	for i, name := range config.Secrets {
+		secrets[i] = process.Getenv(config.Env, name)
+	}
+	a.units.Mask(secrets)
 	if err := a.units.Declare(config.Units); err != nil {
 		return link.None{}, err
 	}

@@ -3,21 +3,26 @@
 package guest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/pkg/sftp"
 
 	"github.com/hangar/hangar/internal/guest/archive"
+	"github.com/hangar/hangar/internal/guest/env"
 	"github.com/hangar/hangar/internal/guest/svc"
+	"github.com/hangar/hangar/internal/link"
 )
 
 const help = `hangar-agent runs this sandbox.
 
 Usage:
   hangar-agent svc COMMAND    see and control supervised processes; try "svc help"
+  hangar-agent env COMMAND    see what the sandbox has, and ask for more; try "env help"
 
 Used by hangar itself:
   hangar-agent init --dial SOCKET --key KEY    be the sandbox's first process
@@ -53,6 +58,11 @@ func Main(args []string) int {
 		err = runBridge(args)
 	case "svc":
 		return svc.Command{Socket: svc.Socket, Stdout: os.Stdout, Stderr: os.Stderr}.Run(args)
+	case "env":
+		return env.Command{
+			Gateway: link.GatewayURL, StatusFile: filepath.Join(link.Home, link.EnvStatusFile), Units: svc.Command{Socket: svc.Socket}.Units,
+			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		}.Run(context.Background(), args)
 	case "sftp":
 		err = runSFTP(args)
 	case "tar":

@@ -68,6 +68,8 @@ type Config struct {
 	// Env is every command's environment, as NAME=value; later entries win. The
 	// agent adds the proxy variables and what the user's ~/.profile sets.
 	Env []string `json:"env"`
+	// Secrets names those of Env's variables whose values no unit's log may keep.
+	Secrets []string `json:"secrets,omitempty"`
 	// Dir is where commands and units start: the checkout, or Workspace.
 	Dir   string   `json:"dir"`
 	Units []Unit   `json:"units,omitempty"`

@@ -54,7 +54,7 @@ func (r *Redactor) String(text string) string {
 }
 
 // Writer masks secrets on their way to w, however the writes split them. It holds
-// back only a tail that could begin one. Close writes that out, and leaves w open.
+// back only a tail that could begin one. Close writes that out, and leaves both open.
 // Each stream needs a Writer of its own, which is not safe for concurrent use.
 func (r *Redactor) Writer(w io.Writer) io.WriteCloser {
 	return &writer{matcher: r.masked, to: w}

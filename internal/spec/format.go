@@ -140,8 +140,11 @@ var (
 		{"hangar sets the proxy variables", "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY"},
 		{"hangar sets which certificates are trusted", "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO"},
 	}
+	readByHarnesses = reserved{
+		"an agent's harness reads this", "ANTHROPIC_ CLAUDE_CODE_ CLAUDE_CONFIG_DIR CODEX_ OPENAI_API_KEY OPENAI_BASE_URL GEMINI_API_KEY PI_CODING_AGENT_DIR",
+	}
 	setForAgents = []reserved{
-		{"an agent's harness reads this", "ANTHROPIC_ CLAUDE_CODE_ CLAUDE_CONFIG_DIR CODEX_ OPENAI_API_KEY OPENAI_BASE_URL GEMINI_API_KEY PI_CODING_AGENT_DIR"},
+		readByHarnesses,
 		{"hangar provides git's credentials", "GH_TOKEN GITHUB_TOKEN GIT_ASKPASS"},
 	}
 )
@@ -164,6 +167,20 @@ func checkSecretName(name string) error {
 		return fault.Invalid.Errorf("%s is not a variable's name", quote(name)).Hint("Use letters, digits and _, as in NPM_TOKEN.")
 	}
 	return nil
+}
+
+// CheckRequestedSecret refuses the name of a variable that a sandbox may not ask for. It is
+// stricter than a spec, since whoever approves may not know what the name would change.
+func CheckRequestedSecret(name string) error {
+	steering := reserved{
+		"it decides how programs start",
+		"SHELL HOSTNAME PWD IFS ENV BASH_ENV LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT NODE_OPTIONS JAVA_TOOL_OPTIONS GIT_ASKPASS GIT_SSH_COMMAND GIT_CONFIG_",
+	}
+	if reason := whyReserved(name, []reserved{readByHarnesses, steering}); reason != "" {
+		return fault.Invalid.Errorf("%s cannot be asked for, since %s", quote(name), reason).
+			Hint("Ask for another name, and pass it on to the one command that needs it.")
+	}
+	return checkSecretName(name)
 }
 
 func whyReserved(name string, groups []reserved) string {

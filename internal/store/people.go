@@ -59,10 +59,15 @@ type AuditEntry struct {
 	Detail string
 }
 
+const insertAuditEntry = `INSERT INTO audit (id, at, actor, action, target, detail) VALUES ($1, $2, $3, $4, $5, $6)`
+
+func (e AuditEntry) values() []any {
+	return []any{ident.New(), e.At.UnixMilli(), e.Actor, e.Action, e.Target, e.Detail}
+}
+
 // AddAuditEntry appends to the audit log.
 func (s *Store) AddAuditEntry(ctx context.Context, e AuditEntry) error {
-	return s.exec(ctx, `INSERT INTO audit (id, at, actor, action, target, detail) VALUES ($1, $2, $3, $4, $5, $6)`,
-		ident.New(), e.At.UnixMilli(), e.Actor, e.Action, e.Target, e.Detail)
+	return s.exec(ctx, insertAuditEntry, e.values()...)
 }
 
 // AuditEntries returns the latest entries, newest first.

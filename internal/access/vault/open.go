@@ -28,6 +28,24 @@ func (v *Vault) Open(ctx context.Context, name string) (Opened, error) {
 	return v.open(row)
 }
 
+// OpenFor returns a person's own credential of that name or, with team, the team's if they may use it.
+func (v *Vault) OpenFor(ctx context.Context, person access.Person, name string, team bool) (Opened, error) {
+	ownerID := person.ID
+	if team {
+		ownerID = ""
+	}
+	row, found, err := v.find(ctx, ownerID, name)
+	if err == nil && !found {
+		err = notFound(name)
+	} else if err == nil && team {
+		err = v.MayUse(ctx, person.ID, name)
+	}
+	if err != nil {
+		return Opened{}, err
+	}
+	return v.open(row)
+}
+
 // OpenAll returns a person's own credentials, and then those of the team's that they may use,
 // as far as wanted picks them. It is asked before a value is decrypted.
 func (v *Vault) OpenAll(ctx context.Context, person access.Person, wanted func(client.Credential) bool) (opened []Opened, _ error) {

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access/vault"
@@ -79,14 +80,21 @@ func (k *Keyring) Credentials(ctx context.Context, d sandbox.Dossier, kinds ...c
 // Secrets returns the credentials of the sandbox's secret variables, by variable. The error tells of any that is left out.
 func (k *Keyring) Secrets(ctx context.Context, d sandbox.Dossier) (_ map[string]vault.Opened, lack error) {
 	secrets := map[string]vault.Opened{}
-	for _, variable := range slices.Sorted(maps.Keys(d.Plan.Agent.Secrets)) {
-		if credential, err := k.named(ctx, d, d.Plan.Agent.Secrets[variable]); err != nil {
+	for _, variable := range d.Plan.Agent.SecretVariables() {
+		if credential, err := k.secret(ctx, d, variable); err != nil {
 			lack = errors.Join(lack, fmt.Errorf("the secret %s is not set: %w", variable, err))
 		} else {
 			secrets[variable] = credential
 		}
 	}
 	return secrets, lack
+}
+
+func (k *Keyring) secret(ctx context.Context, d sandbox.Dossier, variable string) (vault.Opened, error) {
+	if grant, granted := d.Plan.Agent.Granted[variable]; granted {
+		return k.Vault.OpenFor(ctx, d.Person, grant.Credential, grant.Team)
+	}
+	return k.named(ctx, d, d.Plan.Agent.Secrets[variable])
 }
 
 // token matches the parts of an auth file that a program may print by themselves.
@@ -100,6 +108,8 @@ func (k *Keyring) Redactor(ctx context.Context, d sandbox.Dossier) *redact.Redac
 	for _, credential := range slices.AppendSeq(credentials, maps.Values(secrets)) {
 		if values = append(values, credential.Value); credential.Kind == client.AuthFile {
 			values = append(values, token.FindAllString(credential.Value, -1)...)
+		} else if len(credential.Value) >= redact.MinDetected {
+			values = append(values, strings.ToLower(credential.Value)) // as it would be in a host's name
 		}
 	}
 	return redact.New(values...)

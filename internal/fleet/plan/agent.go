@@ -37,9 +37,11 @@ type Agent struct {
 	// Credentials is nil if the environment names none, and the owner's own are used.
 	Credentials []string `json:"credentials,omitzero"`
 	// Secrets names the credential of each variable.
-	Secrets        map[string]string `json:"secrets,omitempty"`
-	CredentialMode string            `json:"credential_mode,omitempty"`
-	ModelGateway   string            `json:"model_gateway,omitempty"`
+	Secrets map[string]string `json:"secrets,omitempty"`
+	// Granted has the variables that the sandbox asked for and got.
+	Granted        map[string]Grant `json:"granted,omitempty"`
+	CredentialMode string           `json:"credential_mode,omitempty"`
+	ModelGateway   string           `json:"model_gateway,omitempty"`
 }
 
 func agentOf(e *spec.Environment) Agent {

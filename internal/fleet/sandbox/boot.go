@@ -73,7 +73,7 @@ func (m *Manager) gather(ctx context.Context, b *box) (stage.Blueprint, error) {
 	r := b.now()
 	blueprint := stage.Blueprint{
 		Ticket:   intake.Ticket{ID: r.ID, Owner: r.owner(), Repo: r.Repo, Source: r.Source, Plan: r.Plan, AsOf: r.FirstUsable},
-		Personal: r.HasCopies || len(r.Plan.Agent.Secrets) > 0,
+		Personal: r.HasCopies || len(r.Plan.Agent.SecretVariables()) > 0,
 	}
 	err := m.step(ctx, b, "image", func(ctx context.Context) (err error) {
 		if blueprint.Plan.Recipe, err = m.recipeOf(ctx, r.ID); err != nil {

@@ -42,6 +42,7 @@ type box struct {
 }
 
 func (m *Manager) newBox(r record) *box {
+	r.mask = m.masker(r)
 	return &box{
 		id: r.ID, name: r.Name, ownerID: r.OwnerID, store: m.Store, log: m.Log.With("sandbox", r.ID, "name", r.Name),
 		files: semaphore.NewWeighted(1), refusalPace: rate.NewLimiter(1, maxRefusals),

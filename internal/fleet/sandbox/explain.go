@@ -27,7 +27,7 @@ func (m *Manager) explain(r record, step string, err error) *client.SetupFailure
 	if err == nil {
 		return nil
 	}
-	failure := &client.SetupFailure{Step: step, Message: err.Error()}
+	failure := &client.SetupFailure{Step: step, Message: r.mask(err.Error())}
 	hints := []string{fault.HintOf(err)}
 	if unit, ok := errors.AsType[*setup.Failure](err); ok {
 		failure.Output = unit.Output

@@ -116,7 +116,7 @@ func (b *box) overLink(ctx context.Context, work func(*link.Conn) error) error {
 			return err
 		}
 		if err = work(conn); !errors.Is(err, link.ErrDropped) || relinks == maxRelinks {
-			return err
+			return b.maskError(err)
 		}
 		_ = conn.Close()
 		<-conn.Done()

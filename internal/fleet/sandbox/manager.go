@@ -27,6 +27,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/stage"
 	"github.com/hangar/hangar/internal/fleet/warm"
 	"github.com/hangar/hangar/internal/ledger"
+	"github.com/hangar/hangar/internal/redact"
 	"github.com/hangar/hangar/internal/store"
 )
 
@@ -51,6 +52,8 @@ type Parts struct {
 	Stages    *stage.Stages
 	Warmer    *warm.Warmer
 
+	// Redactor knows a sandbox's secrets.
+	Redactor    func(context.Context, Dossier) *redact.Redactor
 	Outfitters  []Outfitter
 	Memories    Memories
 	StepTimeout time.Duration
@@ -143,4 +146,13 @@ func gone(r record) error {
 		return err.Hint("Make another with `hangar sb create`.")
 	}
 	return err.Hint("Its work can still be had for 7 days, with `hangar sb pull %s`.", r.Name)
+}
+
+// IDOf returns the id of a sandbox that has not been removed.
+func (m *Manager) IDOf(ctx context.Context, caller access.Person, ref string) (string, error) {
+	b, err := m.find(ctx, caller, ref)
+	if err != nil {
+		return "", err
+	}
+	return b.id, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/netpolicy"
 )
 
@@ -15,7 +16,7 @@ const maxRefusals = 50
 
 // Refused implements [instance.Keeper].
 func (b *box) Refused(refusal netpolicy.Refusal) {
-	entry := client.Refusal(refusal)
+	entry := client.Refusal{Host: b.mask(refusal.Host), Port: refusal.Port, Reason: b.mask(refusal.Reason)}
 	if slices.Contains(b.now().Refusals, entry) {
 		return
 	}
@@ -47,20 +48,19 @@ func (m *Manager) Allow(ctx context.Context, admin access.Person, ref string, ru
 	if err != nil {
 		return err
 	}
-	b.update(func(r *record) {
-		wider, failure := r.Plan.Allowing(rules)
-		if err = failure; err != nil {
-			return
-		}
-		// A refusal that the new rules answer would only mislead.
-		answered := func(refusal client.Refusal) bool {
-			return !slices.Equal(wider.Egress.Ports(refusal.Host), r.Plan.Egress.Ports(refusal.Host))
-		}
-		r.Refusals = slices.DeleteFunc(slices.Clone(r.Refusals), answered)
-		r.Plan = wider
-	})
-	if err == nil {
-		m.People.Audit(ctx, admin, "sandbox.allow", b.id, strings.Join(rules, " "))
+	if err := b.amend(func(p plan.Plan) (plan.Plan, error) { return p.Allowing(rules) }); err != nil {
+		return err
 	}
-	return err
+	m.People.Audit(ctx, admin, "sandbox.allow", b.id, strings.Join(rules, " "))
+	if err := m.Amend(ctx, b.id, nil); err != nil {
+		b.log.Warn("the sandbox was not told of its new rules", "error", err) // they hold all the same
+	}
+	return nil
+}
+
+// forgetAnswered drops the refusals that a new policy answers, which would only mislead.
+func (r *record) forgetAnswered(policy netpolicy.Policy) {
+	r.Refusals = slices.DeleteFunc(slices.Clone(r.Refusals), func(refusal client.Refusal) bool {
+		return !slices.Equal(policy.Ports(refusal.Host), r.Plan.Egress.Ports(refusal.Host))
+	})
 }

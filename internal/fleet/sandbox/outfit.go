@@ -50,6 +50,7 @@ func (b *box) amend(edit Amendment) (err error) {
 		b.update(func(r *record) {
 			var edited plan.Plan
 			if edited, err = edit(r.Plan); err == nil {
+				r.forgetAnswered(edited.Egress)
 				r.Plan = edited
 				r.warn(edited.Warnings...)
 			}
@@ -68,12 +69,14 @@ func (m *Manager) configure(ctx context.Context, b *box) error {
 			lack = errors.Join(lack, b.amend(outfitter.Settle(ctx, dossier(b.now()))))
 		}
 	}
+	b.note(func(r *record) { r.mask = m.masker(*r) })
 	r := b.now()
 	config := setup.Config(setup.Identity{ID: r.ID, Name: r.Name, Dir: r.dir(), Contents: r.Attempt.Contents}, r.Plan, m.StepTimeout)
 	for _, outfitter := range m.Outfitters {
 		if outfitter.Variables != nil {
 			variables, err := outfitter.Variables(ctx, dossier(r))
 			config.Env, lack = append(config.Env, variables...), errors.Join(lack, err)
+			config.Secrets = append(config.Secrets, r.holdingSecrets(variables)...)
 		}
 	}
 	b.note(func(r *record) { r.forgetStep(agentStep) })

@@ -47,6 +47,9 @@ type record struct {
 	FirstUsable time.Time    `json:"first_usable,omitzero"`
 	// Parent is the id of the sandbox that it is a fork of.
 	Parent string `json:"parent,omitempty"`
+
+	// mask hides the sandbox's secrets. All text of the sandbox's own passes it before it is kept or shown.
+	mask func(string) string
 }
 
 // attempt is one life of a sandbox, from its set-up until its processes are lost. A pause does not end it.

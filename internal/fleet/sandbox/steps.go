@@ -16,7 +16,7 @@ import (
 // setUp takes a usable attempt through its steps. It fails only when ctx ends.
 func (m *Manager) setUp(ctx context.Context, b *box) error {
 	r := b.now()
-	steps := setup.Sequence{Plan: r.Plan, Contents: r.Attempt.Contents, Step: func(name string, work setup.Work) bool {
+	steps := setup.Sequence{Plan: r.Plan, Contents: r.Attempt.Contents, Mask: b.mask, Step: func(name string, work setup.Work) bool {
 		return m.step(ctx, b, name, func(ctx context.Context) error {
 			return b.overLink(ctx, func(conn *link.Conn) error { return work(ctx, conn) })
 		}) == nil

@@ -162,7 +162,7 @@ const maxWarnings = 20
 
 func (r *record) warn(texts ...string) {
 	for _, text := range texts {
-		if !slices.Contains(r.Warnings, text) {
+		if text = r.mask(text); !slices.Contains(r.Warnings, text) {
 			r.Warnings = append(r.Warnings[max(0, len(r.Warnings)-maxWarnings+1):], text)
 		}
 	}

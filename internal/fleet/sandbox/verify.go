@@ -34,7 +34,7 @@ func (m *Manager) PrepareVerify(ctx context.Context, caller access.Person, ref s
 		err = unfinishedStep(b.now())
 	}
 	if err == nil {
-		err = restartTerminals(ctx, conn, runtime)
+		err = restartTerminals(ctx, conn, runtime, setup.Sequence{Again: true, Mask: b.mask})
 	}
 	if failure, ok := errors.AsType[*setup.Failure](err); ok {
 		err = fault.Failed.Errorf("the terminal %w\n%s", failure, failure.Output).
@@ -54,7 +54,7 @@ func unfinishedStep(r record) error {
 }
 
 // restartTerminals restarts those that run, and those that the plan says should.
-func restartTerminals(ctx context.Context, conn *link.Conn, runtime spec.Runtime) error {
+func restartTerminals(ctx context.Context, conn *link.Conn, runtime spec.Runtime, again setup.Sequence) error {
 	units, err := link.Units.Do(ctx, conn, link.None{})
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func restartTerminals(ctx context.Context, conn *link.Conn, runtime spec.Runtime
 			progress.Report(ctx, progress.Update{Detail: "restarting " + unit.Name})
 			// A script's own output is not progress of this request.
 			quiet := progress.Watch(ctx, func(progress.Update) {})
-			all.Go(func() error { return setup.RunTerminal(quiet, conn, unit.Name, true) })
+			all.Go(func() error { return again.RunTerminal(quiet, conn, unit.Name) })
 		}
 	}
 	return all.Wait()

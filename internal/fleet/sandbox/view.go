@@ -139,14 +139,14 @@ func (b *box) withProcesses(ctx context.Context, r record) *client.Sandbox {
 			continue
 		}
 		p := client.Process{
-			Name: plain.Line(u.Name), Kind: string(u.Kind), State: plain.Line(string(u.State)),
+			Name: r.mask(plain.Line(u.Name)), Kind: string(u.Kind), State: plain.Line(string(u.State)),
 			Ready: u.Ready, PID: u.PID, Restarts: u.Restarts, Port: u.Port,
 		}
 		sandbox.Processes = append(sandbox.Processes, p)
 		if step := r.lost(p); step != "" {
 			sandbox.Ready = false
 			sandbox.Info.SetupFailures = append(sandbox.Info.SetupFailures, client.SetupFailure{
-				Step: step, Message: plain.Cut(plain.Line(p.Name+" was ready, and then "+u.Reason), 400),
+				Step: step, Message: plain.Cut(r.mask(plain.Line(p.Name+" was ready, and then "+u.Reason)), 400),
 				Hint: fmt.Sprintf("Read its log with `hangar sb exec %s -- hangar-agent svc logs %s`, and start it again with `hangar sb retry %[1]s`.", r.Name, p.Name),
 			})
 		}

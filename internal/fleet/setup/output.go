@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"strings"
@@ -21,42 +22,53 @@ const (
 )
 
 // reportOutput shows a unit's latest line as progress until ctx ends.
-func reportOutput(ctx context.Context, conn *link.Conn, name string) {
+func (s Sequence) reportOutput(ctx context.Context, conn *link.Conn, name string) {
 	for ticks := time.Tick(reportEvery); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			if lines := tail(ctx, conn, name, 3); len(lines) > 0 {
+			if lines := s.tail(ctx, conn, name, 3); len(lines) > 0 {
 				progress.Report(ctx, progress.Update{Detail: lines[len(lines)-1]})
 			}
 		}
 	}
 }
 
-func lastLines(ctx context.Context, conn *link.Conn, name string) string {
-	return strings.Join(tail(ctx, conn, name, failureLines), "\n")
+func (s Sequence) lastLines(ctx context.Context, conn *link.Conn, name string) string {
+	return strings.Join(s.tail(ctx, conn, name, failureLines), "\n")
 }
 
 // tail returns what a terminal would show of a unit's last count lines, less
 // the blank ones. They only adorn a report, so an error just means fewer.
-func tail(ctx context.Context, conn *link.Conn, name string, count int) []string {
+func (s Sequence) tail(ctx context.Context, conn *link.Conn, name string, count int) []string {
 	_, stream, err := link.Log.Open(ctx, conn, link.Tailing{Name: name, Lines: count})
 	if err != nil {
 		return nil
 	}
 	defer stream.Close()
 	text, _ := io.ReadAll(io.LimitReader(stream, maxTailBytes))
+	if len(text) == maxTailBytes { // the last line is cut short, perhaps within a secret
+		text = text[:max(bytes.LastIndexByte(text, '\n'), maxTailBytes/2)]
+	}
 	var lines []string
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(s.mask(string(text))) {
 		line = strings.TrimRight(line, " \t\r\n")
 		// A progress bar draws over its own line.
-		if line = clip(line[strings.LastIndexByte(line, '\r')+1:]); line != "" {
+		if line = s.clip(line[strings.LastIndexByte(line, '\r')+1:]); line != "" {
 			lines = append(lines, line)
 		}
 	}
 	return lines[max(0, len(lines)-count):]
 }
 
-// clip makes a line from the sandbox short and safe to show.
-func clip(line string) string { return plain.Cut(plain.Line(line), maxLineRunes) }
+// clip makes a line from the sandbox short and safe to show. It masks after colours have
+// gone, since one may have split a secret, and before the cut, which may.
+func (s Sequence) clip(line string) string { return plain.Cut(s.mask(plain.Line(line)), maxLineRunes) }
+
+func (s Sequence) mask(text string) string {
+	if s.Mask == nil {
+		return text
+	}
+	return s.Mask(text)
+}

@@ -22,6 +22,8 @@ type Sequence struct {
 	Again bool
 	// Copy, if set, places the files that come between install and start.
 	Copy Work
+	// Mask, if set, hides secrets in what is shown of a script's output.
+	Mask func(string) string
 	// Step runs work under a name, and reports whether it passed. Calls overlap.
 	Step func(name string, work Work) bool
 }
@@ -57,7 +59,7 @@ func (s Sequence) Run(scripted func()) {
 }
 
 func (s Sequence) script(name, text string) bool {
-	return text == "" || s.Step(name, func(ctx context.Context, conn *link.Conn) error { return bringUp(ctx, conn, name, s.Again, 0) })
+	return text == "" || s.Step(name, func(ctx context.Context, conn *link.Conn) error { return s.bringUp(ctx, conn, name, 0) })
 }
 
 // begin brings units up side by side. wait reports whether all became ready.
@@ -66,7 +68,7 @@ func (s Sequence) begin(kind link.UnitKind, names []string) (wait func() bool) {
 	var failed atomic.Bool
 	for _, name := range names {
 		all.Go(func() {
-			if !s.Step(StepOf(kind, name), func(ctx context.Context, conn *link.Conn) error { return RunTerminal(ctx, conn, name, s.Again) }) {
+			if !s.Step(StepOf(kind, name), func(ctx context.Context, conn *link.Conn) error { return s.RunTerminal(ctx, conn, name) }) {
 				failed.Store(true)
 			}
 		})

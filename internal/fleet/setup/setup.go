@@ -90,24 +90,24 @@ func Terminals(runtime spec.Runtime) (units []link.Unit) {
 }
 
 // RunTerminal returns once a terminal or a service is ready, or else gives a *Failure.
-// Without again, one that has already begun is only waited for.
-func RunTerminal(ctx context.Context, conn *link.Conn, name string, again bool) error {
-	return bringUp(ctx, conn, name, again, readyTimeout)
+// Without Again, one that has already begun is only waited for.
+func (s Sequence) RunTerminal(ctx context.Context, conn *link.Conn, name string) error {
+	return s.bringUp(ctx, conn, name, readyTimeout)
 }
 
-func bringUp(ctx context.Context, conn *link.Conn, name string, again bool, timeout time.Duration) error {
-	if _, err := link.Launch.Do(ctx, conn, link.Launching{Names: []string{name}, Restart: again}); err != nil {
+func (s Sequence) bringUp(ctx context.Context, conn *link.Conn, name string, timeout time.Duration) error {
+	if _, err := link.Launch.Do(ctx, conn, link.Launching{Names: []string{name}, Restart: s.Again}); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go reportOutput(ctx, conn, name)
+	go s.reportOutput(ctx, conn, name)
 
 	status, err := link.Await.Do(ctx, conn, link.Awaiting{Name: name, Timeout: timeout})
 	if err != nil || status.Ready {
 		return err
 	}
-	return &Failure{Unit: name, Reason: clip(status.Reason), Output: lastLines(ctx, conn, name)}
+	return &Failure{Unit: name, Reason: s.clip(status.Reason), Output: s.lastLines(ctx, conn, name)}
 }
 
 // Failure is a unit that did not become ready.

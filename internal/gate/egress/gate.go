@@ -85,7 +85,7 @@ func (g *Gate) Handle(mux link.Mux, policy func() netpolicy.Policy, refused func
 		if p.Mode != spec.Allowlist || refusal.Host == netpolicy.InvalidHost {
 			return err
 		}
-		return fmt.Errorf("%w. To allow it, run outside the sandbox: hangar sb allow SANDBOX %s", err, refusal.Destination())
+		return fmt.Errorf("%w. To ask the sandbox's owner for it, run: hangar-agent env request egress %s --why TEXT", err, refusal.Destination())
 	}
 
 	link.Lookup.Handle(mux, func(_ context.Context, asked link.Host) ([]uint16, error) {

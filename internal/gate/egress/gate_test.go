@@ -25,7 +25,7 @@ func TestARedirectIsRefusedByNameUntilARuleIsAdded(t *testing.T) {
 		}
 		describe(w, r)
 	})
-	contains(t, n.get("http://mod.test/"), "hangar sb allow SANDBOX blob.test:443")
+	contains(t, n.get("http://mod.test/"), "hangar-agent env request egress blob.test:443 --why")
 	equal(t, recorded(n, &n.refusals), []netpolicy.Refusal{{Host: "blob.test", Port: 443, Reason: "no rule allows it"}})
 	equal(t, recorded(n, &n.resolved), []string{"mod.test"})
 

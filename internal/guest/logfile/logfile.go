@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/redact"
 )
 
 const chunkSize = 32 << 10
@@ -25,6 +26,7 @@ type Log struct {
 
 	mu                sync.Mutex // guards the rest
 	previous, current part
+	masker            io.WriteCloser // what output goes through, or nil
 	midLine           bool
 	failure           error         // of the last Write
 	grown             chan struct{} // nil while nobody waits
@@ -45,13 +47,43 @@ func New(user account.Account, path string, limit int64) *Log {
 // Path is the name of the current file.
 func (l *Log) Path() string { return l.path }
 
-// Write appends p. After a failure, such as a full disk, the next Write tries afresh.
-func (l *Log) Write(p []byte) (int, error) {
+// Mask keeps a redactor's secrets out of what is written from now on. nil changes nothing.
+func (l *Log) Mask(secrets *redact.Redactor) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	n, err := l.write(p)
-	l.failure = err
-	return n, err
+	if secrets != nil {
+		l.flush()
+		l.masker = secrets.Writer(writerFunc(l.write))
+	}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+// Write appends p. After a failure, such as a full disk, the next Write tries afresh.
+func (l *Log) Write(p []byte) (n int, _ error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.masker != nil {
+		n, l.failure = l.masker.Write(p)
+	} else {
+		n, l.failure = l.write(p)
+	}
+	return n, l.failure
+}
+
+// Flush appends what was held back because it could have been the start of a secret.
+func (l *Log) Flush() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.flush()
+}
+
+func (l *Log) flush() {
+	if l.masker != nil {
+		_ = l.masker.Close() // it can be written to again
+	}
 }
 
 // Failure returns why the last Write was lost, if it was.
@@ -65,7 +97,7 @@ func (l *Log) Failure() error {
 func (l *Log) Note(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.midLine {
+	if l.flush(); l.midLine {
 		line = "\n" + line
 	}
 	_, _ = l.write([]byte(line + "\n"))

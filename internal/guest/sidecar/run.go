@@ -81,7 +81,7 @@ func (r *Run) copyFiles(ctx context.Context, unpack link.Args) error {
 	var output logfile.LastWords
 	exit, err := r.conn.Run(ctx, link.Command{Args: unpack, Dir: "/"}, packed, &output, nil)
 	if err == nil && exit.Code != 0 {
-		return fmt.Errorf("its container did not take its files%s", output.Suffix())
+		return fmt.Errorf("its container did not take its files%s", output.Suffix(nil))
 	}
 	return err
 }

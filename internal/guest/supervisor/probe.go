@@ -186,7 +186,7 @@ func (p *probe) checkScript(ctx context.Context) (reason string) {
 	case exit.TimedOut:
 		return fmt.Sprintf("has a ready check that did not finish in %v", p.timing.CheckLimit)
 	case exit.Code != 0:
-		return fmt.Sprintf("has a ready check that exited with status %d%s", exit.Code, output.Suffix())
+		return fmt.Sprintf("has a ready check that exited with status %d%s", exit.Code, output.Suffix(p.redactor.Load()))
 	}
 	return ""
 }

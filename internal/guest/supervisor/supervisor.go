@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hangar/hangar/internal/guest/account"
@@ -19,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/guest/shell"
 	"github.com/hangar/hangar/internal/guest/sidecar"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/redact"
 )
 
 const (
@@ -58,7 +60,9 @@ type Supervisor struct {
 	timing     Timing
 
 	// control is held through each declaration, start and stop. Take it before mu.
-	control sync.Mutex
+	control  sync.Mutex
+	secrets  []string                        // guarded by control
+	redactor atomic.Pointer[redact.Redactor] // of those; nil while there are none
 
 	mu      sync.Mutex // guards the list, changed, and each unit's declared, status and probe
 	units   []*unit    // changing it takes control too
@@ -170,6 +174,7 @@ func validate(spec link.Unit) error {
 
 func (s *Supervisor) newUnit(spec link.Unit) *unit {
 	log := logfile.New(s.user, filepath.Join(s.user.Home, ".hangar/svc/logs", spec.Name+".log"), logLimit)
+	log.Mask(s.redactor.Load())
 	u := &unit{declared: spec, log: log, status: link.UnitStatus{
 		Name: spec.Name, Kind: spec.Kind, Port: spec.Port, Log: log.Path(),
 		State: link.Pending, Reason: "has not been started yet",

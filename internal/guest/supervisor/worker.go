@@ -60,7 +60,8 @@ func (w worker) runStep(ctx context.Context) {
 	}
 	w.report(ctx, link.Running, p.PID(), "has not finished")
 	go func() {
-		switch exit := p.Wait(context.Background()); {
+		exit := p.Wait(context.Background())
+		switch w.log.Flush(); {
 		case exit.TimedOut:
 			w.report(ctx, link.Failed, 0, fmt.Sprintf("did not finish in %v, and was killed", w.spec.Timeout))
 		case exit.Code != 0:

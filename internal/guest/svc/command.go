@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hangar/hangar/internal/guest/flags"
 	"github.com/hangar/hangar/internal/link"
 )
 
@@ -90,20 +91,18 @@ func (c Command) Run(args []string) int {
 	return 1
 }
 
-// parse reads flags wherever they stand, and returns the other arguments.
-func parse(flags *flag.FlagSet, args []string) (names []string, err error) {
-	flags.SetOutput(io.Discard)
-	for {
-		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
-			return nil, err
-		} else if err != nil {
-			return nil, misuse(err.Error())
-		}
-		if flags.NArg() == 0 {
-			return names, nil
-		}
-		names, args = append(names, flags.Arg(0)), flags.Args()[1:]
+// Units lists every unit.
+func (c Command) Units() ([]link.UnitStatus, error) {
+	answer, err := call(c.Socket, request{}, nil)
+	return answer.Units, err
+}
+
+func parse(set *flag.FlagSet, args []string) ([]string, error) {
+	names, err := flags.Parse(set, args)
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		err = misuse(err.Error())
 	}
+	return names, err
 }
 
 // script is a command as the shell must read it. A single word is a script

@@ -29,9 +29,9 @@ func (c Command) status(args []string) error {
 	} else if len(names) > 0 {
 		return misuse("status lists every process, and takes no name")
 	}
-	answer, err := call(c.Socket, request{}, nil)
+	units, err := c.Units()
 	if err == nil {
-		err = c.list(answer.Units, *asJSON)
+		err = c.list(units, *asJSON)
 	}
 	if err != nil {
 		return err

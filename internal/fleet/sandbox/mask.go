@@ -1,0 +1,53 @@
+package sandbox
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/hangar/hangar/internal/redact"
+)
+
+// masker returns what hides the secrets of the sandbox as r has it. They are looked up at
+// its first use, which most starts never come to. It takes no lock of the manager's or a box's.
+func (m *Manager) masker(r record) func(string) string {
+	r.mask = nil // or each would keep the last alive
+	redactor := sync.OnceValue(func() *redact.Redactor { return m.Redactor(context.Background(), dossier(r)) })
+	return func(text string) string {
+		if text == "" {
+			return ""
+		}
+		return redactor().String(text)
+	}
+}
+
+// holdingSecrets names those of the variables whose values r masks.
+func (r *record) holdingSecrets(variables []string) (names []string) {
+	for _, variable := range variables {
+		if name, value, _ := strings.Cut(variable, "="); r.mask(value) != value {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (b *box) mask(text string) string { return b.now().mask(text) }
+
+// maskError keeps the chain of err, and so its kind and hint.
+func (b *box) maskError(err error) error {
+	if err == nil {
+		return nil
+	}
+	if text := b.mask(err.Error()); text != err.Error() {
+		return maskedError{text, err}
+	}
+	return err
+}
+
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.cause }
