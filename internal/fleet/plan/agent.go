@@ -24,6 +24,8 @@ func IsPolicy(model string) bool { return model == Balanced || model == Frontier
 type Agent struct {
 	// Harness is the one that the sandbox is set up for, or "" until one is chosen.
 	Harness string `json:"harness,omitempty"`
+	// Default is the one that is chosen when none is named, or "".
+	Default string `json:"default,omitempty"`
 	// Harnesses limits the choice, unless it is nil.
 	Harnesses []string   `json:"harnesses,omitzero"`
 	Model     spec.Model `json:"model,omitzero"`
@@ -46,7 +48,7 @@ type Agent struct {
 
 func agentOf(e *spec.Environment) Agent {
 	return Agent{
-		Harness: e.DefaultHarness, Harnesses: e.Harnesses, Model: e.Model, Config: e.AgentConfig, MCP: e.MCP, RepoMCP: e.RepoMCP.Value,
+		Harness: e.DefaultHarness, Default: e.DefaultHarness, Harnesses: e.Harnesses, Model: e.Model, Config: e.AgentConfig, MCP: e.MCP, RepoMCP: e.RepoMCP.Value,
 		Credentials: e.Credentials, Secrets: e.Secrets, CredentialMode: e.CredentialMode, ModelGateway: e.ModelGateway,
 	}
 }

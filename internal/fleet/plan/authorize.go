@@ -96,6 +96,26 @@ func (p *Plan) permitted(request Request, repo Repo) spec.RepoFile {
 	return file
 }
 
+// meantFor says whether the environment names the repo, or the repo's policy the environment.
+func meantFor(repo Repo, environment *catalog.Resolved) bool {
+	named, _ := policy.Identify(environment.Repo.URL)
+	return named == repo.Name || repo.Policy.Environment == environment.Name
+}
+
+// vouchedFor says whether a person, and not just the repo, which may be a stranger's, chose that it should have the environment.
+func vouchedFor(request Request, repo Repo, environment *catalog.Resolved) bool {
+	return repo.Name == "" || request.choosesEnvironment() || meantFor(repo, environment) || repo.Policy.MayExtend(environment.Name)
+}
+
+// withholdCredentials keeps from a repo's scripts what its `extends` alone would bring them.
+func (p *Plan) withholdCredentials() {
+	if len(p.Agent.Secrets) > 0 || p.Agent.CredentialMode == "direct" {
+		p.unmet("secrets", fmt.Sprintf("To trust this repo with them, pass `--env %s`.", p.Environment),
+			"only the repo chose the environment %s, so it gets none of that one's secrets", p.Environment)
+	}
+	p.Agent.Harness, p.Agent.Secrets, p.Agent.CredentialMode = "", nil, ""
+}
+
 // addBuildSecrets maps the ids that the repo's file lists or, if it has no list, the environment's.
 func (p *Planner) addBuildSecrets(ctx context.Context, plan *Plan, request Request, repo Repo, environment *catalog.Resolved) error {
 	ids := slices.Sorted(maps.Keys(environment.BuildSecrets))
@@ -109,11 +129,9 @@ func (p *Planner) addBuildSecrets(ctx context.Context, plan *Plan, request Reque
 		return nil
 	}
 	own, orElse := environment.BuildSecrets, ""
-	named, _ := policy.Identify(environment.Repo.URL)
 	switch {
-	case named == repo.Name || repo.Policy.Environment == environment.Name:
-	case !request.choosesEnvironment() && !repo.Policy.MayExtend(environment.Name):
-		// Nobody but the repo, which may be a stranger's, chose that it should have them.
+	case meantFor(repo, environment):
+	case !vouchedFor(request, repo, environment):
 		own, orElse = nil, fmt.Sprintf(" To trust this repo with the environment's own, pass `--env %s`.", environment.Name)
 	case !request.Caller.IsAdmin():
 		// A member could name a repo of their own, whose install would print the environment's secrets.

@@ -124,7 +124,9 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	plan.Environment, plan.OneOff, plan.Trusted = environment.Name, request.EnvironmentFile != nil, len(environment.Members) == 0
 	plan.Resources, plan.RuntimeClass, plan.OnHost = environment.Resources, environment.RuntimeClass.Value, environment.Root() == spec.HostBase
 	plan.Runtime, plan.WarmPool = file.Over(environment.Runtime), environment.WarmPool.Value
-	plan.Agent = agentOf(&environment.Environment)
+	if plan.Agent = agentOf(&environment.Environment); !vouchedFor(request, repo, environment) {
+		plan.withholdCredentials()
+	}
 	plan.noteIgnored("the environment "+environment.Name, environment.Fields())
 	plan.noteIgnored(spec.RepoFilePath, file.Fields())
 	if repo.Policy.Heavy == "on" {

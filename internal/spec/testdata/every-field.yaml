@@ -34,6 +34,7 @@ mcp:
   docs: {url: "https://example.com/mcp", headers: {X-Key: "${SENTRY_TOKEN}"}, trust: trusted}
   local: {command: mcp-server, args: [--stdio], env: {DEBUG: "1"}}
 model_gateway: "on"
+repo_mcp: true
 plugins: [{name: a, path: plugins/a}, {name: b, git: "https://example.com/b", ref: v1}]
 warm_pool: 1
 sudo: true

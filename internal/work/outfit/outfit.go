@@ -111,7 +111,7 @@ func (o *Outfit) setup(ctx context.Context, d sandbox.Dossier, about harness.Abo
 		}
 	}
 	secrets, _ := o.Keyring.Secrets(ctx, d) // variables tells of these
-	values := map[string]string{}
+	values := map[string]string{"HOME": link.Home}
 	maps.Copy(values, d.Plan.Runtime.Env)
 	for variable, credential := range secrets {
 		values[variable] = credential.Value

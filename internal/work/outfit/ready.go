@@ -68,7 +68,7 @@ func (o *Outfit) choose(ctx context.Context, d sandbox.Dossier, choice Choice) (
 	agent := d.Plan.Agent
 	allowed := agent.Allowed(harness.Names())
 	candidates := allowed
-	if name := cmp.Or(choice.Harness, agent.Harness); name != "" {
+	if name := cmp.Or(choice.Harness, agent.Harness, agent.Default); name != "" {
 		candidates = []string{name}
 	}
 	for _, name := range candidates {
