@@ -83,6 +83,7 @@ func TestE2EDatabasesStartWithNothingTyped(t *testing.T) {
 			u.up("--env", environment)
 
 			equal(t, u.inside("app", `psql -h localhost -tAc 'table t'`), "started")
+			contains(t, u.inside("app", `! PGPASSWORD=wrong psql -h localhost -c 'table t' 2>&1`), "password authentication failed")
 			equal(t, u.inside("app", `psql -h newer -p 5433 -tA -c 'show data_directory' -c 'show fsync'`), "/var/lib/postgresql/18/docker\noff")
 			status := u.inside("app", `psql -h db -tAc "select pg_read_file('/proc/self/status')"`)
 			contains(t, status, "Uid:\t1000\t1000", "CapEff:\t0000000000000000")

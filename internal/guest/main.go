@@ -53,7 +53,7 @@ func Main(args []string) int {
 	case "init":
 		err = runInit(args)
 	case "service":
-		err = runService(args)
+		err = runService(workloadUser(), args)
 	case "bridge":
 		err = runBridge(args)
 	case "svc":

@@ -39,7 +39,11 @@ var app, _ = os.Executable()
 // TestMain also serves as an app: `$APP serve ADDRESS` tells each client its pid.
 // It is hangar-agent too, for what runs in a service's container.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && (os.Args[1] == "service" || os.Args[1] == "tar") {
+	if len(os.Args) > 1 && os.Args[1] == "service" {
+		// The real one would leave root for a user who can't read the test's files.
+		panic(guest.RunService(account.Account{ID: os.Getuid()}, os.Args[2:]))
+	}
+	if len(os.Args) > 1 && os.Args[1] == "tar" {
 		os.Exit(guest.Main(os.Args[1:]))
 	}
 	if len(os.Args) != 3 || os.Args[1] != "serve" {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 
+	"github.com/hangar/hangar/internal/guest/account"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/shell"
 	"github.com/hangar/hangar/internal/guest/sidecar"
@@ -17,7 +18,7 @@ import (
 
 // runService is the first process of a service's container. It returns only if it cannot start.
 // Under gVisor it is best started as root, since any process of its own user could kill it.
-func runService(args []string) error {
+func runService(user account.Account, args []string) error {
 	flags := flag.NewFlagSet("service", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	var address sidecar.Address
@@ -35,19 +36,22 @@ func runService(args []string) error {
 	}
 	reserveThreads(*threads)
 	mux := link.Mux{}
-	link.Exec.HandleStream(mux, execInService)
+	link.Exec.HandleStream(mux, container{user}.exec)
 	sidecar.Serve(listener, mux)
 	return nil
 }
 
-// execInService runs a command as a container would: with its own variables alone,
+// container runs a service's commands as its user.
+type container struct{ user account.Account }
+
+// exec runs a command as a container would: with its own variables alone,
 // and leaving nothing behind. All its output comes in one lane, and so in order.
-func execInService(ctx context.Context, command link.Command, accept func(link.None) *link.Stream) error {
+func (c container) exec(ctx context.Context, command link.Command, accept func(link.None) *link.Stream) error {
 	if len(command.Args) == 0 && command.Script == "" {
 		return errors.New("its image names no command; give it one")
 	}
 	stream := accept(link.None{})
-	p, err := shell.StartBare(workloadUser(), command, process.Streams{Stdin: stream, Stdout: stream})
+	p, err := shell.StartBare(c.user, command, process.Streams{Stdin: stream, Stdout: stream})
 	if err != nil {
 		return refuse(stream, stream, command, err)
 	}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -73,7 +74,7 @@ func (s Service) Resolve(ctx context.Context, store *image.Store) (Resolved, err
 	if err != nil {
 		return Resolved{}, err
 	}
-	unit := link.Unit{Name: s.Name, Kind: link.Service, Env: overlay(finished.Env, s.Env), Ready: s.Ready, Restart: "always", Program: program}
+	unit := link.Unit{Name: s.Name, Kind: link.Service, Env: askingForPassword(overlay(finished.Env, s.Env)), Ready: s.Ready, Restart: "always", Program: program}
 	s.listen(&unit, path.Base(name.repository), config)
 	return Resolved{
 		Container: provider.Service{
@@ -110,6 +111,17 @@ func (s Service) args(config v1.Config) []string {
 		return slices.Concat(config.Entrypoint, words)
 	}
 	return words
+}
+
+// askingForPassword has the official Postgres image ask on loopback as it does elsewhere.
+// A sandbox may share loopback with it, and an app's tests expect a wrong password to fail.
+func askingForPassword(env []string) []string {
+	const options = "POSTGRES_INITDB_ARGS"
+	if getenv(env, "PGDATA") == "" || getenv(env, "POSTGRES_PASSWORD") == "" {
+		return env
+	}
+	method := cmp.Or(getenv(env, "POSTGRES_HOST_AUTH_METHOD"), "scram-sha-256")
+	return overlay(env, spec.Variables{options: strings.TrimSpace("--auth-host=" + method + " " + getenv(env, options))})
 }
 
 // overlay returns env with variables in place of any of the same names.

@@ -109,7 +109,10 @@ func TestAServiceBecomesAContainerAndAUnit(t *testing.T) {
 	})
 	equal(t, got.Container.Name, "db")
 	equal(t, got.Container.Resources, provider.Resources{CPUs: 1.5, MemoryBytes: 256 << 20, Processes: 4096})
-	for name, want := range map[string][]string{"HOME": {link.Home}, "LANG": {"C"}, "POSTGRES_PASSWORD": {"dev"}, "PGDATA": {"/var/lib/postgresql/data"}} {
+	for name, want := range map[string][]string{
+		"HOME": {link.Home}, "LANG": {"C"}, "POSTGRES_PASSWORD": {"dev"}, "PGDATA": {"/var/lib/postgresql/data"},
+		"POSTGRES_INITDB_ARGS": {"--auth-host=scram-sha-256"},
+	} {
 		equal(t, values(got.Unit, name), want)
 	}
 	got.Unit.Env = nil
