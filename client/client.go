@@ -100,10 +100,10 @@ func (c *Client) header() http.Header {
 }
 
 // sandboxPath is the route of the sandbox with this id or name, then rest.
-func sandboxPath(ref, rest string) string {
-	// A bare . or .. would lead to another route.
-	return "/api/sandboxes/" + strings.ReplaceAll(url.PathEscape(ref), ".", "%2E") + rest
-}
+func sandboxPath(ref, rest string) string { return "/api/sandboxes/" + segment(ref) + rest }
+
+// segment escapes text for one part of a path. A bare . or .. would lead to another route.
+func segment(text string) string { return strings.ReplaceAll(url.PathEscape(text), ".", "%2E") }
 
 func query(name, value string) string {
 	return "?" + url.Values{name: {value}}.Encode()

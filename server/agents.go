@@ -12,6 +12,7 @@ import (
 	"github.com/hangar/hangar/internal/work/envinfo"
 	"github.com/hangar/hangar/internal/work/outfit"
 	"github.com/hangar/hangar/internal/work/request"
+	"github.com/hangar/hangar/internal/work/run"
 )
 
 // assembleAgents wires what agents need in and out of a sandbox. No sandbox has a link yet.
@@ -26,11 +27,22 @@ func (s *Server) assembleAgents(ctx context.Context, gateways *http.ServeMux, do
 	agents := &outfit.Outfit{Keyring: keys, Sandboxes: s.sandboxes, Resolve: func(context.Context, keyring.ModelKey, string) string { return "" }}
 	s.sandboxes.Outfitters = append(s.sandboxes.Outfitters, agents.Outfitter())
 
-	s.requests = request.New(request.Parts{
-		Log: s.log, Store: s.store, Keyring: keys, Amend: s.sandboxes.Amend, RunOf: func(string) (string, float64) { return "", 0 },
+	s.runs, err = run.Open(ctx, run.Parts{
+		Log: s.log, Store: s.store, Ledger: doors.Ledger, People: doors.People, Sandboxes: s.sandboxes, Keyring: keys, Outfit: agents,
+		Conversations: s.conversations(),
 	})
+	if err != nil {
+		return err
+	}
+	doors.Runs, s.sandboxes.Occupant = s.runs, s.runs
+
+	s.requests = request.New(request.Parts{Log: s.log, Store: s.store, Keyring: keys, Amend: s.sandboxes.Amend, RunOf: s.runs.Current})
 	doors.Requests = s.requests
 	gateways.Handle(link.EnvPath, envinfo.Gateway(keys, s.requests))
 	s.sandboxes.Outfitters, s.sandboxes.Redactor = append(s.sandboxes.Outfitters, envinfo.Outfitter()), keys.Redactor
 	return nil
+}
+
+func (s *Server) conversations() run.Conversations {
+	return run.Conversations(s.dir.Join("conversations"))
 }

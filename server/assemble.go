@@ -39,6 +39,7 @@ import (
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/provider/docker"
 	"github.com/hangar/hangar/internal/provider/local"
+	"github.com/hangar/hangar/internal/work/run"
 )
 
 // holder names this server in leases. The data folder's lock already makes it
@@ -89,8 +90,9 @@ func (s *Server) assemble(ctx context.Context) error {
 	}}
 
 	undo := map[ledger.Kind]ledger.Undo{
-		intake.CheckoutEffect: func(_ context.Context, id string) error { return parts.Checkouts.Forget(id) },
-		sandbox.MemoryEffect:  parts.Memories.Delete,
+		intake.CheckoutEffect:  func(_ context.Context, id string) error { return parts.Checkouts.Forget(id) },
+		sandbox.MemoryEffect:   parts.Memories.Delete,
+		run.ConversationEffect: s.conversations().Delete,
 	}
 	for name, p := range instances.Providers {
 		undo[instance.Effect(name)] = p.Destroy
@@ -136,6 +138,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err := s.sandboxes.Recover(ctx); err != nil {
 		return err
 	}
+	s.runs.Recover()
 	s.reaper = &reaper.Reaper{Log: s.log, Store: s.store, Sandboxes: s.sandboxes, Disk: doors.Disk, Holder: holder, SaveEvery: s.settings.SaveInterval}
 	s.handler = api.New(doors)
 	return nil

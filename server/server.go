@@ -24,6 +24,7 @@ import (
 	"github.com/hangar/hangar/internal/unixsock"
 	"github.com/hangar/hangar/internal/version"
 	"github.com/hangar/hangar/internal/work/request"
+	"github.com/hangar/hangar/internal/work/run"
 )
 
 const (
@@ -49,6 +50,7 @@ type Server struct {
 	builds    *build.Builder
 	reaper    *reaper.Reaper
 	requests  *request.Desk
+	runs      *run.Runs
 	handler   http.Handler
 
 	stopRequested chan struct{}
@@ -100,6 +102,9 @@ func (s *Server) close() {
 		if listener != nil {
 			_ = listener.Close() // closed already, if Run served on it
 		}
+	}
+	if s.runs != nil {
+		s.runs.Close()
 	}
 	if s.sandboxes != nil {
 		s.sandboxes.Close()

@@ -25,6 +25,7 @@ import (
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/version"
 	"github.com/hangar/hangar/internal/work/request"
+	"github.com/hangar/hangar/internal/work/run"
 )
 
 // Parts is what the routes call.
@@ -33,6 +34,7 @@ type Parts struct {
 	People    *access.Directory
 	Ledger    *ledger.Ledger
 	Sandboxes *sandbox.Manager
+	Runs      *run.Runs
 	Checkouts *checkout.Checkouts
 	Catalog   *catalog.Catalog
 	Builds    *build.Builder
@@ -71,6 +73,7 @@ func New(parts Parts) http.Handler {
 	a.serverRoutes()
 	a.sandboxRoutes()
 	a.execRoutes()
+	a.runRoutes()
 	a.egressRoutes()
 	a.repoRoutes()
 	a.buildRoutes()

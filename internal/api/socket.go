@@ -132,6 +132,11 @@ func (s *socket) run(ctx context.Context, conn *link.Conn, command link.Command)
 	if err != nil {
 		return err
 	}
+	return s.carry(ctx, stream)
+}
+
+// carry joins the client to a command's stream until the command ends.
+func (s *socket) carry(ctx context.Context, stream *link.Stream) error {
 	s.feed(ctx, stream)
 	exit, err := link.Wait(stream, s.frames.Writer(frame.Data), s.frames.Writer(frame.Stderr))
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/guest/home"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/relay"
+	"github.com/hangar/hangar/internal/guest/session"
 	"github.com/hangar/hangar/internal/guest/shell"
 	"github.com/hangar/hangar/internal/guest/sidecar"
 	"github.com/hangar/hangar/internal/guest/supervisor"
@@ -61,6 +62,8 @@ type Agent struct {
 	svc     net.Listener
 	relay   *relay.Relay
 	claimed sync.Once
+
+	sessions session.Sessions
 }
 
 // New returns an agent that listens in the sandbox, and has no link yet.
@@ -88,7 +91,11 @@ func New(options Options) (*Agent, error) {
 
 	link.Hello.Handle(a.mux, a.hello)
 	link.Configure.Handle(a.mux, a.configure)
-	link.Furnish.Handle(a.mux, (&home.Home{User: options.User}).Furnish)
+	files := &home.Home{User: options.User}
+	link.Furnish.Handle(a.mux, files.Furnish)
+	link.Recent.Handle(a.mux, files.Recent)
+	a.sessions.Shell = a.shell
+	a.sessions.Handle(a.mux)
 	link.Exec.HandleStream(a.mux, a.exec)
 	link.Dial.HandleStream(a.mux, dial)
 	link.Launch.Handle(a.mux, a.launch)
@@ -128,6 +135,7 @@ func (a *Agent) hello(ctx context.Context, greeting link.Greeting) (link.Greetin
 }
 
 func (a *Agent) configure(_ context.Context, config link.Config) (link.None, error) {
+	a.sessions.Become(config.Instance)
 	a.claimed.Do(a.claimContainers)
 	if a.options.SetHostname != nil && config.Hostname != "" {
 		if err := a.options.SetHostname(config.Hostname); err != nil {

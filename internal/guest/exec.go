@@ -25,7 +25,7 @@ func (a *Agent) exec(ctx context.Context, command link.Command, accept func(link
 	if err != nil {
 		return refuse(stream, stream.Stderr(), command, err)
 	}
-	go obey(p, stream.Notices())
+	go p.Obey(stream.Notices())
 	exit := p.Wait(ctx)
 	return stream.Notify(link.Notice{Exit: &exit})
 }
@@ -38,17 +38,6 @@ func refuse(stream *link.Stream, lane io.Writer, command link.Command, cause err
 	}
 	fmt.Fprint(lane, "hangar: ", cause, newline)
 	return stream.Notify(link.Notice{Exit: &link.Exit{Code: process.FailureCode(cause)}})
-}
-
-func obey(p *process.Process, notices <-chan link.Notice) {
-	for notice := range notices {
-		if signal := process.ParseSignal(notice.Signal); signal != 0 {
-			p.Signal(signal)
-		}
-		if notice.Resize != nil {
-			p.Resize(*notice.Resize)
-		}
-	}
 }
 
 func dial(ctx context.Context, to link.Port, accept func(link.None) *link.Stream) error {

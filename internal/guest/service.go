@@ -55,7 +55,7 @@ func (c container) exec(ctx context.Context, command link.Command, accept func(l
 	if err != nil {
 		return refuse(stream, stream, command, err)
 	}
-	go obey(p, stream.Notices())
+	go p.Obey(stream.Notices())
 	exit := p.Wait(ctx)
 	p.Kill()
 	return stream.Notify(link.Notice{Exit: &exit})

@@ -64,6 +64,8 @@ type Greeting struct {
 
 // Config is all that makes a sandbox a particular one.
 type Config struct {
+	// Instance differs each time that the processes are restored from a snapshot, as in a fork. That ends a session.
+	Instance string `json:"instance,omitempty"`
 	Hostname string `json:"hostname"`
 	// Env is every command's environment, as NAME=value; later entries win. The
 	// agent adds the proxy variables and what the user's ~/.profile sets.

@@ -52,6 +52,9 @@ func (m *Manager) boot(ctx context.Context, b *box, keepLink linker) (*stage.Blu
 	if err != nil {
 		return nil, err
 	}
+	if !r.FirstUsable.IsZero() {
+		m.restoreOccupant(ctx, b)
+	}
 	b.update(func(r *record) {
 		for _, name := range blueprint.StepsBefore(in.Stage) {
 			r.addStep(name, client.StepDone)

@@ -55,6 +55,7 @@ type Parts struct {
 	// Redactor knows a sandbox's secrets.
 	Redactor    func(context.Context, Dossier) *redact.Redactor
 	Outfitters  []Outfitter
+	Occupant    Occupant
 	Memories    Memories
 	StepTimeout time.Duration
 }
@@ -148,9 +149,9 @@ func gone(r record) error {
 	return err.Hint("Its work can still be had for 7 days, with `hangar sb pull %s`.", r.Name)
 }
 
-// IDOf returns the id of a sandbox that has not been removed.
+// IDOf returns the id of a sandbox, a removed one too.
 func (m *Manager) IDOf(ctx context.Context, caller access.Person, ref string) (string, error) {
-	b, err := m.find(ctx, caller, ref)
+	b, err := m.findAny(ctx, caller, ref)
 	if err != nil {
 		return "", err
 	}

@@ -72,6 +72,7 @@ func (m *Manager) configure(ctx context.Context, b *box) error {
 	b.note(func(r *record) { r.mask = m.masker(*r) })
 	r := b.now()
 	config := setup.Config(setup.Identity{ID: r.ID, Name: r.Name, Dir: r.dir(), Contents: r.Attempt.Contents}, r.Plan, m.StepTimeout)
+	config.Instance = r.Attempt.Instance
 	for _, outfitter := range m.Outfitters {
 		if outfitter.Variables != nil {
 			variables, err := outfitter.Variables(ctx, dossier(r))

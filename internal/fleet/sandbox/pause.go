@@ -77,6 +77,7 @@ func (m *Manager) Pause(ctx context.Context, caller access.Person, ref string) (
 
 // pause is called with b.turn held. Unless idleAt is zero, it does nothing to a sandbox that has been used since.
 func (m *Manager) pause(ctx context.Context, caller access.Person, b *box, idleAt time.Time) error {
+	m.Occupant.Vacate(ctx, b.id, ended(client.Paused))
 	// The saved work is all that is left if the snapshot can't be restored.
 	if err := m.save(ctx, b); err != nil {
 		return fault.Failed.Errorf("%s was not paused, because its work could not be saved: %w", b.name, err)

@@ -37,6 +37,7 @@ func (m *Manager) remove(ctx context.Context, caller access.Person, b *box, forc
 	}
 	saving, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	m.Occupant.Vacate(saving, b.id, ended(client.Removed))
 	if err := m.save(saving, b); err != nil {
 		if needed || ctx.Err() != nil {
 			return fault.Failed.Errorf("%s was not removed, because its work could not be saved: %w", b.name, err).

@@ -107,6 +107,7 @@ func (m *Manager) SaveAll(ctx context.Context) {
 				b.log.Error("work not saved", "error", err)
 				b.update(func(r *record) { r.warn("its work could not be saved: " + err.Error()) })
 			}
+			m.Occupant.Save(ctx, b.id)
 			return nil
 		})
 	}

@@ -158,6 +158,18 @@ func (p *Process) Resize(size link.Window) {
 	}
 }
 
+// Obey takes signals and sizes from notices, until that is closed.
+func (p *Process) Obey(notices <-chan link.Notice) {
+	for notice := range notices {
+		if signal := ParseSignal(notice.Signal); signal != 0 {
+			p.Signal(signal)
+		}
+		if notice.Resize != nil {
+			p.Resize(*notice.Resize)
+		}
+	}
+}
+
 // Wait returns once the process has ended and all that it wrote is delivered.
 // What it left in the background lives on. If ctx ends first, the process is
 // hung up on, and killed with its tree if it stays.

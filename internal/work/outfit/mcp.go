@@ -10,15 +10,15 @@ import (
 	"github.com/hangar/hangar/internal/spec"
 )
 
-// envServer is the name of hangar's own MCP server.
-const envServer = "hangar-env"
+// EnvServer is the name of hangar's own MCP server.
+const EnvServer = "hangar-env"
 
 var reference = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
 
 // fillServers replaces each ${NAME}, since not every harness would. It leaves out a server
 // that names what has no value, and adds hangar's own.
 func fillServers(servers map[string]spec.MCPServer, values map[string]string) (_ map[string]spec.MCPServer, lack error) {
-	filled := map[string]spec.MCPServer{envServer: {Command: "hangar-agent", Args: []string{"env", "mcp"}}}
+	filled := map[string]spec.MCPServer{EnvServer: {Command: "hangar-agent", Args: []string{"env", "mcp"}}}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		if server, unset := fillServer(servers[name], values); unset == "" {
 			filled[name] = server

@@ -53,7 +53,7 @@ func (o *Outfit) Ready(ctx context.Context, id string, conn *link.Conn, choice C
 	}
 	turn := harness.Turn{API: key.API, Model: d.Plan.Agent.ModelID(about.Name), TrustRepo: d.Plan.Agent.RepoMCP}
 	if err == nil && !turn.TrustRepo && about.RepoMCP != "" {
-		turn.RepoMCP, err = readRepoFile(ctx, conn, about.RepoMCP)
+		turn.RepoMCP, err = ReadRepoFile(ctx, conn, about.RepoMCP)
 	}
 	return Agent{h, turn, key.Route}, err
 }
@@ -94,8 +94,8 @@ func (o *Outfit) choose(ctx context.Context, d sandbox.Dossier, choice Choice) (
 	return nil, keyring.ModelKey{}, first
 }
 
-// readRepoFile gives nothing for a file that is not there.
-func readRepoFile(ctx context.Context, conn *link.Conn, path string) ([]byte, error) {
+// ReadRepoFile gives nothing for a file that is not there.
+func ReadRepoFile(ctx context.Context, conn *link.Conn, path string) ([]byte, error) {
 	content, _, err := conn.Output(ctx, link.Command{Args: []string{"sh", "-c", `[ -f "$0" ] && exec cat "$0"`, path}}, maxRepoMCP)
 	if errors.Is(err, link.ErrTooLong) {
 		err = fault.Blocked.Errorf("the repo's %s is over %d KiB", path, maxRepoMCP>>10).
