@@ -74,3 +74,14 @@ func TestAnApprovedSecretReachesLaterCommandsOfThatSandboxAlone(t *testing.T) {
 	ann.up("--env", "host", "--name", "next")
 	equal(t, ann.inside("next", "echo $STRIPE"), "")
 }
+
+func TestAnApprovedSecretOutlivesAReboot(t *testing.T) {
+	u := newUser(t)
+	u.empty("box")
+	u.storeCred("stripe", hidden)
+	u.run("requests", "approve", u.ask("box", "secret", "STRIPE"), "--cred", "stripe")
+	equal(t, u.inside("box", "echo $STRIPE"), hidden)
+	u.reboot()
+	equal(t, u.inside("box", "echo $STRIPE"), hidden)
+	u.fails(2, env("box", "request", "secret", "STRIPE", "--why", "again"), "already has")
+}

@@ -11,7 +11,7 @@ import (
 // masker returns what hides the secrets of the sandbox as r has it. They are looked up at
 // its first use, which most starts never come to. It takes no lock of the manager's or a box's.
 func (m *Manager) masker(r record) func(string) string {
-	r.mask = nil // or each would keep the last alive
+	r.mask, r.Attempt.Steps = nil, nil // one would keep every earlier masker alive, and the other is edited in place
 	redactor := sync.OnceValue(func() *redact.Redactor { return m.Redactor(context.Background(), dossier(r)) })
 	return func(text string) string {
 		if text == "" {

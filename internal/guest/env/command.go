@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/hangar/hangar/internal/fault"
@@ -139,6 +140,9 @@ func (c Command) requests(ctx context.Context, out printer) error {
 		fmt.Fprintln(w, "ID\tKIND\tFOR\tSTATE\tWHY")
 		for _, r := range all {
 			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", r.ID, r.Kind, r.Target, r.State, r.Why)
+		}
+		if slices.ContainsFunc(all, func(r link.Request) bool { return r.Kind == "secret" && r.State == "approved" }) {
+			fmt.Fprintln(w, "\nAn approved secret is a variable in your next turn or shell, and in a process that `hangar-agent svc` starts or restarts.")
 		}
 	})
 }

@@ -35,7 +35,7 @@ func toolVersions(ctx context.Context) map[string]string {
 			continue
 		}
 		// Asking must not download a toolchain, and Java would repeat its options, with an address in them.
-		command.Env = append(os.Environ(), "COREPACK_ENABLE_NETWORK=0", "GOTOOLCHAIN=local", "JAVA_TOOL_OPTIONS=")
+		command.Env = append(os.Environ(), "COREPACK_ENABLE_NETWORK=0", "GOTOOLCHAIN=local", "RUSTUP_AUTO_INSTALL=0", "JAVA_TOOL_OPTIONS=")
 		command.WaitDelay = time.Second
 		all.Go(func() {
 			version := "unknown"

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/redact"
 )
 
 func newLog(t *testing.T, limit int64) *Log {
@@ -91,5 +92,22 @@ func TestOnlyAPlainFileIsWritten(t *testing.T) {
 		if _, err := fmt.Fprint(log, "x"); err == nil {
 			t.Errorf("a %s was written to", name)
 		}
+	}
+}
+
+func TestASecretIsMaskedHoweverItIsWritten(t *testing.T) {
+	const secret = "s3cret-value"
+	log := newLog(t, 1000)
+	log.Mask(redact.New(secret))
+	for _, b := range []byte("a " + secret + " b s3c") {
+		_, _ = log.Write([]byte{b})
+	}
+	wantTail(t, log, 1, "a *** b ")
+	log.Note("ended")
+	wantTail(t, log, 2, "a *** b s3c\nended\n")
+
+	words := LastWords(secret + strings.Repeat(".", quoted-len(secret)/2))
+	if got := words.Suffix(redact.New(secret)); !strings.HasPrefix(got, `: "***.`) {
+		t.Errorf("the last words are %s", got)
 	}
 }

@@ -86,8 +86,11 @@ func (k *Desk) draft(ctx context.Context, d sandbox.Dossier, ask link.Ask) (row 
 		Kind: ask.Kind, Why: why, State: string(client.RequestPending), CreatedAt: time.Now().UTC().Truncate(time.Millisecond),
 	}
 	row.RunID, _ = k.RunOf(d.ID)
+	if ask.Kind == string(client.RequestEgress) {
+		ask.Target = strings.ToLower(ask.Target)
+	}
 	// Only a long secret counts here: a short one is part of many an honest name.
-	switch holdsSecret, _ := redactor.Found(strings.NewReader(ask.Target + "\n" + strings.ToLower(ask.Target))); {
+	switch holdsSecret, _ := redactor.Found(strings.NewReader(ask.Target)); {
 	case holdsSecret:
 		err = errValue
 	case why == "":

@@ -9,9 +9,11 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
+	"github.com/hangar/hangar/internal/access/vault"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/harness"
 	"github.com/hangar/hangar/internal/store"
 )
 
@@ -73,20 +75,29 @@ func (k *Desk) mapSecret(ctx context.Context, caller access.Person, d sandbox.Do
 		return fault.Invalid.Errorf("request %s is for the secret %s, so it takes a credential", row.ID, row.Target).
 			Hint("Store one with `hangar cred add NAME --kind generic`, then run `hangar requests approve %s --cred NAME`.", row.ID)
 	}
-	// An admin can enter anyone's sandbox, and so must not be able to put their own credentials there.
-	credential, err := k.Keyring.Vault.OpenFor(ctx, d.Person, name, true)
-	if caller.ID == d.Person.ID {
-		if own, lack := k.Keyring.Vault.OpenFor(ctx, d.Person, name, false); fault.KindOf(lack) != fault.NotFound {
-			credential, err = own, lack
-		} else if fault.KindOf(err) == fault.NotFound {
-			err = lack
-		}
+	// An admin can enter anyone's sandbox, and so must not be able to put that person's own credential there.
+	isOwner := caller.ID == d.Person.ID
+	credential, err := k.Keyring.Vault.OpenFor(ctx, d.Person, name, !isOwner)
+	if isOwner && fault.KindOf(err) == fault.NotFound {
+		credential, err = k.Keyring.Vault.OpenFor(ctx, d.Person, name, true)
 	}
-	if err == nil && strings.ContainsRune(credential.Value, 0) {
+	switch {
+	case !isOwner && fault.KindOf(err) == fault.NotFound:
+		err = fault.NotFound.Errorf("the team has no such credential").Hint("Name one of the team's. Only %s can map one of their own.", d.Owner)
+	case err != nil:
+	case credential.OwnerID == "" && !caller.IsAdmin() && isForGateways(credential):
+		err = fault.Blocked.Errorf("the team's credential %s is for hangar's gateways, which keep it out of sandboxes", name).
+			Hint("Use one of your own, or ask an admin to approve the request.")
+	case strings.ContainsRune(credential.Value, 0):
 		err = fault.Invalid.Errorf("the credential %s holds a zero byte, which no variable can", name).Hint("Store it in base64.")
 	}
 	row.Credential, row.TeamCredential = name, credential.OwnerID == ""
 	return err
+}
+
+// isForGateways tells a credential that a member may have been granted with no thought of their reading it.
+func isForGateways(c vault.Opened) bool {
+	return c.Harness != "" || c.Kind == client.GitToken || c.Kind == client.APIKey && harness.APIOfKey(c.Value) != ""
 }
 
 func (k *Desk) decide(ctx context.Context, caller access.Person, row store.Request, action string) (client.Request, error) {

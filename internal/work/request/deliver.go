@@ -9,18 +9,24 @@ import (
 	"github.com/hangar/hangar/internal/store"
 )
 
-const redeliverAfter = 2 * time.Second
+// The pause between tries at delivering doubles from the first to the longest.
+const (
+	firstPause   = time.Second
+	longestPause = time.Minute
+)
 
 // Run delivers the approvals that Approve could not, the last server's among them, until ctx ends.
 func (k *Desk) Run(ctx context.Context) {
-	for {
+	for pause := firstPause; ; {
 		var again <-chan time.Time
 		if !k.deliverOwed(ctx) {
-			again = time.After(redeliverAfter)
+			again = time.After(pause)
 		}
 		select {
 		case <-again:
+			pause = min(2*pause, longestPause)
 		case <-k.owing:
+			pause = firstPause
 		case <-ctx.Done():
 			return
 		}
