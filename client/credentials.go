@@ -35,6 +35,8 @@ type Credential struct {
 	Name      string         `json:"name"`
 	Kind      CredentialKind `json:"kind" enum:"api_key,oauth_token,auth_file,git_token,generic"`
 	Harness   string         `json:"harness,omitempty"`
+	Host      string         `json:"host,omitempty" doc:"The only one that a git token is sent to"`
+	Username  string         `json:"username,omitempty" doc:"Sent with a git token"`
 	Team      bool           `json:"team" doc:"If not, it is the caller's own"`
 	GrantedTo []string       `json:"granted_to" doc:"A member sees only themselves here"`
 	Locked    bool           `json:"locked" doc:"The server lacks the key that it was stored with"`
@@ -46,7 +48,9 @@ type AddCredential struct {
 	Name    string
 	Kind    CredentialKind
 	Harness string
-	Team    bool
+	// Host, with any port, and Username are a git token's. With no Host it keeps those of the one that it replaces, or is for github.com.
+	Host, Username string
+	Team           bool
 	// Replace lets it take the place of one of that name, whose grants it keeps.
 	Replace bool
 }
@@ -60,7 +64,7 @@ type RemovedCredentials struct {
 // AddCredential stores a value. Only an admin may add one for the team.
 func (c *Client) AddCredential(ctx context.Context, request AddCredential, value []byte) (*Credential, error) {
 	options := url.Values{
-		"kind": {string(request.Kind)}, "harness": {request.Harness},
+		"kind": {string(request.Kind)}, "harness": {request.Harness}, "host": {request.Host}, "username": {request.Username},
 		"team": {strconv.FormatBool(request.Team)}, "replace": {strconv.FormatBool(request.Replace)},
 	}
 	answer, err := c.send(ctx, http.MethodPut, credentialPath(request.Name, "?"+options.Encode()), "application/octet-stream", bytes.NewReader(value))

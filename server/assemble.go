@@ -68,8 +68,9 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	vault := s.openVault(ctx, parts.People)
 	parts.Checkouts, err = checkout.New(checkout.Options{
-		Dir: s.dir.Join("repos"), ResolvePublic: gate.ResolvePublic, UserCredentials: s.settings.OnDemand,
+		Dir: s.dir.Join("repos"), ResolvePublic: gate.ResolvePublic, UserCredentials: s.settings.OnDemand, Vault: vault,
 	})
 	if err != nil {
 		return err
@@ -81,7 +82,6 @@ func (s *Server) assemble(ctx context.Context) error {
 	gateways := http.NewServeMux()
 	instances.Gate, instances.Gateways = gate, gateways
 
-	vault := s.openVault(ctx, parts.People)
 	planner := s.planner(environments, instances.Providers)
 	planner.MayUse, environments.Check = vault.MayUse, planner.CheckAuthors
 	policies := &policy.Policies{Store: s.store, People: parts.People, Vault: vault, CheckEnvironment: func(ctx context.Context, name string) error {

@@ -17,16 +17,20 @@ func (a *api) credentialRoutes() {
 
 	// The value is the raw body, because huma quotes JSON that it refuses.
 	type addition struct {
-		Name    string `path:"name"`
-		Kind    string `query:"kind" required:"true" doc:"api_key, oauth_token, auth_file, git_token or generic"`
-		Harness string `query:"harness"`
-		Team    bool   `query:"team" doc:"For admins"`
-		Replace bool   `query:"replace" doc:"Take the place of one of that name, and keep its grants"`
-		RawBody []byte `contentType:"application/octet-stream"`
+		Name     string `path:"name"`
+		Kind     string `query:"kind" required:"true" doc:"api_key, oauth_token, auth_file, git_token or generic"`
+		Harness  string `query:"harness"`
+		Host     string `query:"host" doc:"The only one that a git token is sent to: by default that of the one replaced, or github.com"`
+		Username string `query:"username" doc:"Sent with a git token"`
+		Team     bool   `query:"team" doc:"For admins"`
+		Replace  bool   `query:"replace" doc:"Take the place of one of that name, and keep its grants"`
+		RawBody  []byte `contentType:"application/octet-stream"`
 	}
 	handle(a, route{pattern: "PUT /api/credentials/{name}", id: "add-credential", summary: "Store the body as a credential"},
 		func(ctx context.Context, caller access.Person, in *addition) (*body[client.Credential], error) {
-			request := client.AddCredential{Name: in.Name, Kind: client.CredentialKind(in.Kind), Harness: in.Harness, Team: in.Team, Replace: in.Replace}
+			request := client.AddCredential{
+				Name: in.Name, Kind: client.CredentialKind(in.Kind), Harness: in.Harness, Host: in.Host, Username: in.Username, Team: in.Team, Replace: in.Replace,
+			}
 			return reply(a.Vault.Add(ctx, caller, request, in.RawBody))
 		})
 

@@ -32,6 +32,7 @@ echo on a terminal. One line ending and a byte order mark are dropped, except
 from an auth_file. No command ever shows the value again.`,
 		Example: `  hangar cred add npm --kind generic
   printenv NPM_TOKEN | hangar cred add npm --kind generic --team --replace
+  gh auth token | hangar cred add github --kind git_token
   hangar cred add codex --kind auth_file --harness codex < auth.json`,
 		Args: func(command *cobra.Command, args []string) error {
 			if err := takes(1, 1)(command, args); err != nil {
@@ -52,12 +53,16 @@ from an auth_file. No command ever shows the value again.`,
 			if err != nil {
 				return err
 			}
-			return a.print(added, func(w io.Writer) { fmt.Fprintf(w, "Stored %s (%s, %s).\n", added.Name, added.Kind, credScope(*added)) })
+			return a.print(added, func(w io.Writer) {
+				fmt.Fprintf(w, "Stored %s (%s, %s).\n", added.Name, credKind(*added), credScope(*added))
+			})
 		}),
 	})
 	flags := command.Flags()
 	flags.StringVar((*string)(&request.Kind), "kind", "", "the `kind`: "+kinds)
 	flags.StringVar(&request.Harness, "harness", "", "the `harness` that it signs in")
+	flags.StringVar(&request.Host, "host", "", "the only `host` that a git_token is sent to (default github.com)")
+	flags.StringVar(&request.Username, "username", "", "the `name` that goes with a git_token, if its host needs one")
 	flags.BoolVar(&request.Team, "team", false, "make it the team's, which can be granted; for admins")
 	flags.BoolVar(&request.Replace, "replace", false, "take the place of one of that name, and keep its grants")
 	return command
@@ -87,12 +92,19 @@ func (a *app) credList() *cobra.Command {
 			return a.print(credentials, func(w io.Writer) {
 				fmt.Fprintln(w, "NAME\tKIND\tHARNESS\tSCOPE\tGRANTED TO\tSTORED")
 				for _, each := range credentials {
-					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", each.Name, each.Kind, cmp.Or(each.Harness, "-"), credScope(each),
+					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", each.Name, credKind(each), cmp.Or(each.Harness, "-"), credScope(each),
 						cmp.Or(strings.Join(each.GrantedTo, ", "), "-"), humanize.Time(each.UpdatedAt))
 				}
 			})
 		}),
 	})
+}
+
+func credKind(credential client.Credential) string {
+	if credential.Host != "" {
+		return fmt.Sprintf("%s for %s", credential.Kind, credential.Host)
+	}
+	return string(credential.Kind)
 }
 
 func credScope(credential client.Credential) string {

@@ -4,6 +4,27 @@ import "strings"
 
 var defaultPorts = map[string]string{"https": "443", "http": "80", "ssh": "22"}
 
+// Site is the host and, unless it is the scheme's usual one, the port.
+func (u URL) Site() string {
+	if u.Port == defaultPorts[u.Scheme] {
+		u.Port = ""
+	}
+	return u.Authority()
+}
+
+// Over returns an ssh URL as the https URL of the same path at site, if that is on its host. Any other stays as it is.
+func (u URL) Over(site string) URL {
+	at, err := ParseURL("https://" + site + "/repo")
+	if u.Scheme != "ssh" || err != nil || at.Host != u.Host {
+		return u
+	}
+	at.Path = "/" + strings.TrimPrefix(u.Path, "/")
+	return at
+}
+
+// OverHTTPS is Over for the usual port.
+func (u URL) OverHTTPS() URL { return u.Over(URL{Host: u.Host}.Authority()) }
+
 // Identity is one name for all spellings of a remote, and is its own identity.
 // It is for comparing, and may not be an address that answers.
 //

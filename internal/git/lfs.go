@@ -20,6 +20,9 @@ import (
 // MaxPointer is the size below which a blob may be an LFS pointer.
 const MaxPointer = 1024
 
+// LFSType is the media type of the LFS API.
+const LFSType = "application/vnd.git-lfs+json"
+
 var pointerText = regexp.MustCompile(`\Aversion https://git-lfs\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize ([0-9]{1,18})\r?\n\z`)
 
 // Pointer stands in a tree for a file that Git LFS keeps elsewhere.

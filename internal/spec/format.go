@@ -145,7 +145,7 @@ var (
 	}
 	setForAgents = []reserved{
 		readByHarnesses,
-		{"hangar provides git's credentials", "GH_TOKEN GITHUB_TOKEN GIT_ASKPASS"},
+		{"hangar provides git's credentials", "GH_TOKEN GITHUB_TOKEN GIT_ASKPASS GIT_CONFIG_PARAMETERS"},
 	}
 )
 

@@ -13,27 +13,29 @@ type Credential struct {
 	OwnerRole string // read, never written
 	Kind      string
 	Harness   string
+	Host      string
+	Username  string
 	KeyID     string
 	Sealed    string
 	UpdatedAt time.Time
 }
 
 const selectCredentials = `
-	SELECT c.id, c.name, COALESCE(c.owner_id, ''), COALESCE(p.role, ''), c.kind, c.harness, c.key_id, c.sealed, c.updated_at
+	SELECT c.id, c.name, COALESCE(c.owner_id, ''), COALESCE(p.role, ''), c.kind, c.harness, c.host, c.username, c.key_id, c.sealed, c.updated_at
 	FROM credentials c LEFT JOIN people p ON p.id = c.owner_id `
 
 func (c *Credential) fields() []any {
-	return []any{&c.ID, &c.Name, &c.OwnerID, &c.OwnerRole, &c.Kind, &c.Harness, &c.KeyID, &c.Sealed, millis{&c.UpdatedAt}}
+	return []any{&c.ID, &c.Name, &c.OwnerID, &c.OwnerRole, &c.Kind, &c.Harness, &c.Host, &c.Username, &c.KeyID, &c.Sealed, millis{&c.UpdatedAt}}
 }
 
 // PutCredential adds or updates a row. It returns ErrTaken if the owner has
 // another of that name.
 func (s *Store) PutCredential(ctx context.Context, c Credential) error {
 	return s.exec(ctx, `
-		INSERT INTO credentials (id, name, owner_id, kind, harness, key_id, sealed, updated_at)
-		VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8)
-		ON CONFLICT (id) DO UPDATE SET kind = $4, harness = $5, key_id = $6, sealed = $7, updated_at = $8`,
-		c.ID, c.Name, c.OwnerID, c.Kind, c.Harness, c.KeyID, c.Sealed, c.UpdatedAt.UnixMilli())
+		INSERT INTO credentials (id, name, owner_id, kind, harness, key_id, sealed, updated_at, host, username)
+		VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (id) DO UPDATE SET kind = $4, harness = $5, key_id = $6, sealed = $7, updated_at = $8, host = $9, username = $10`,
+		c.ID, c.Name, c.OwnerID, c.Kind, c.Harness, c.KeyID, c.Sealed, c.UpdatedAt.UnixMilli(), c.Host, c.Username)
 }
 
 // DeleteCredential forgets a credential and its grants.

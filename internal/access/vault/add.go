@@ -23,8 +23,12 @@ func (v *Vault) Add(ctx context.Context, caller access.Person, request client.Ad
 	if err != nil {
 		return client.Credential{}, err
 	}
+	host, err := acceptGit(request, value)
+	if err != nil {
+		return client.Credential{}, err
+	}
 	row := store.Credential{
-		ID: ident.New(), Name: request.Name, OwnerID: caller.ID,
+		ID: ident.New(), Name: request.Name, OwnerID: caller.ID, Host: host, Username: request.Username,
 		Kind: string(request.Kind), Harness: request.Harness, UpdatedAt: time.Now().UTC().Truncate(time.Millisecond),
 	}
 	action := "credential.add"
@@ -37,7 +41,8 @@ func (v *Vault) Add(ctx context.Context, caller access.Person, request client.Ad
 
 	v.writing.Lock()
 	defer v.writing.Unlock()
-	switch old, taken, err := v.find(ctx, row.OwnerID, row.Name); {
+	old, taken, err := v.find(ctx, row.OwnerID, row.Name)
+	switch {
 	case err != nil:
 		return client.Credential{}, err
 	case taken && !request.Replace:
@@ -46,6 +51,7 @@ func (v *Vault) Add(ctx context.Context, caller access.Person, request client.Ad
 	case taken:
 		row.ID, action = old.ID, "credential.replace"
 	}
+	keepHost(&row, old)
 	ring, err := v.sealingKeys(ctx)
 	if err != nil {
 		return client.Credential{}, err

@@ -102,7 +102,7 @@ func (v *Vault) List(ctx context.Context, caller access.Person) ([]client.Creden
 
 func (v *Vault) describe(ctx context.Context, caller access.Person, ring keyring, row store.Credential) (client.Credential, error) {
 	credential := client.Credential{
-		Name: row.Name, Kind: client.CredentialKind(row.Kind), Harness: row.Harness, Team: isTeams(row),
+		Name: row.Name, Kind: client.CredentialKind(row.Kind), Harness: row.Harness, Host: row.Host, Username: row.Username, Team: isTeams(row),
 		GrantedTo: []string{}, Locked: ring.lacksKeyOf(row), UpdatedAt: row.UpdatedAt,
 	}
 	grantees, err := v.store.Grantees(ctx, row.ID)

@@ -2,6 +2,8 @@ package vault
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
@@ -13,8 +15,10 @@ type Opened struct {
 	Name    string
 	Kind    client.CredentialKind
 	Harness string
-	OwnerID string // "" for the team's
-	Value   string
+	// Host is the only one that a git token may be sent to, as git.URL.Site names it.
+	Host, Username string
+	OwnerID        string // "" for the team's
+	Value          string
 }
 
 // Open returns what an admin's spec or policy means by name: the team's credential, or else
@@ -44,6 +48,30 @@ func (v *Vault) OpenFor(ctx context.Context, person access.Person, name string, 
 		return Opened{}, err
 	}
 	return v.open(row)
+}
+
+// OpenAs is Open for a person, who must be allowed it.
+func (v *Vault) OpenAs(ctx context.Context, personID, name string) (Opened, error) {
+	if err := v.MayUse(ctx, personID, name); err != nil {
+		return Opened{}, err
+	}
+	return v.Open(ctx, name)
+}
+
+// OpenListed returns the credentials of those kinds that a person's work may draw on, the most fitting first: the
+// ones that its environment lists or, if listed is nil, the person's. The error tells of any that can't be had.
+func (v *Vault) OpenListed(ctx context.Context, person access.Person, listed []string, kinds ...client.CredentialKind) (found []Opened, lack error) {
+	if listed == nil {
+		return v.OpenAll(ctx, person, func(c client.Credential) bool { return slices.Contains(kinds, c.Kind) })
+	}
+	for _, name := range listed {
+		if credential, err := v.OpenAs(ctx, person.ID, name); err != nil {
+			lack = errors.Join(lack, err)
+		} else if slices.Contains(kinds, credential.Kind) {
+			found = append(found, credential)
+		}
+	}
+	return found, lack
 }
 
 // OpenAll returns a person's own credentials, and then those of the team's that they may use,
@@ -83,7 +111,10 @@ func (v *Vault) open(row store.Credential) (Opened, error) {
 		return Opened{}, v.lockedError(ring)
 	}
 	value, err := ring.open(row)
-	return Opened{Name: row.Name, Kind: client.CredentialKind(row.Kind), Harness: row.Harness, OwnerID: row.OwnerID, Value: string(value)}, err
+	return Opened{
+		Name: row.Name, Kind: client.CredentialKind(row.Kind), Harness: row.Harness, Host: row.Host, Username: row.Username,
+		OwnerID: row.OwnerID, Value: string(value),
+	}, err
 }
 
 // NoteUse puts a use in the audit log. purpose may be "".

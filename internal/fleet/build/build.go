@@ -58,6 +58,9 @@ type Builder struct {
 	working sync.WaitGroup
 	slots   chan struct{}
 
+	// readers holds each [reader] whose own fetch has succeeded since the server started.
+	readers sync.Map
+
 	// mu is held from reading a line to changing it, and guards flights.
 	mu      sync.Mutex
 	flights map[string]*flight // by id: the builds that have not ended
@@ -116,6 +119,9 @@ type record struct {
 	Image  string             `json:"image"`  // its identity, once that is known
 	Egress string             `json:"egress"` // a digest: a wider policy earns a failed build another try
 	Config client.BuildConfig `json:"config"`
+
+	// Private: the repo may need a sign-in, so what the build says of it is not for everyone.
+	Private bool `json:"private,omitempty"`
 
 	Branch    string    `json:"branch"`
 	Commit    string    `json:"commit"`

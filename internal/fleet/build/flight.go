@@ -65,7 +65,7 @@ func (b *Builder) launch(ctx context.Context, n need, cause string, noCache bool
 	}
 	r := &record{
 		Build: store.Build{Line: n.line, ID: ident.New(), State: string(client.BuildQueued)},
-		Key:   n.key, Egress: digest(n.Plan.Egress), Config: n.config,
+		Key:   n.key, Egress: digest(n.Plan.Egress), Config: n.config, Private: n.Source.SignedIn,
 		Branch: n.Source.Branch, Commit: n.Source.Commit, Cause: cause, CreatedAt: time.Now().UTC(),
 	}
 	err := b.Ledger.Do(ctx, r.ID, intake.CheckoutEffect, r.ID, func() error { return b.Checkouts.Fork(ctx, n.ID, r.ID) })

@@ -30,13 +30,17 @@ func view(r *record) *client.Build {
 	return shown
 }
 
-func (r *record) visibleTo(caller access.Person) bool {
-	return r.OwnerID == "" || r.OwnerID == caller.ID || caller.IsAdmin()
+// reader is a person and a repo.
+type reader struct{ personID, repo string }
+
+func (b *Builder) shows(r *record, caller access.Person) bool {
+	_, reads := b.readers.Load(reader{caller.ID, r.Repo})
+	return r.OwnerID == "" && (reads || !r.Private) || r.OwnerID == caller.ID || caller.IsAdmin()
 }
 
 func (b *Builder) find(ctx context.Context, caller access.Person, id string) (*record, error) {
 	r, err := decode(b.Store.Build(ctx, id))
-	if errors.Is(err, store.ErrNotFound) || err == nil && !r.visibleTo(caller) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !b.shows(r, caller) {
 		return nil, fault.NotFound.Errorf("there is no build %q", id).Hint("List them with `hangar env builds`.")
 	}
 	return r, err
@@ -55,7 +59,7 @@ func (b *Builder) matching(ctx context.Context, caller access.Person, filter cli
 	}
 	other := func(wanted, actual string) bool { return wanted != "" && wanted != actual }
 	return slices.DeleteFunc(records, func(r *record) bool {
-		return !r.visibleTo(caller) || other(filter.Environment, r.Environment) || other(filter.Provider, r.Provider)
+		return !b.shows(r, caller) || other(filter.Environment, r.Environment) || other(filter.Provider, r.Provider)
 	}), nil
 }
 

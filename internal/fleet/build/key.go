@@ -56,6 +56,9 @@ func (b *Builder) need(ctx context.Context, t intake.Ticket) (need, error) {
 	if t.Source.Uploaded || t.Plan.OneOff || !t.Plan.Trusted {
 		n.line.OwnerID = t.Owner.ID
 	}
+	if !t.Source.Uploaded && !t.Source.Partial {
+		b.readers.Store(reader{t.Owner.ID, t.Repo}, true)
+	}
 	runtime := t.Plan.Runtime
 	entries, err := b.Checkouts.Entries(ctx, t.ID, func(name string) bool { return isLockfile(name, runtime.Lockfiles) })
 	n.config = client.BuildConfig{

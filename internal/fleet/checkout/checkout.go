@@ -8,6 +8,7 @@
 //	caches/KEY/                  a bare repository
 //	uploads/ID.json              an offer
 //	sandboxes/ID/record.json     the source and the saved state
+//	sandboxes/ID/pushed.json     the branches that it has made on the remote
 //	sandboxes/ID/repos/KEY/      the objects of the repo, or of one submodule
 //	tmp/                         emptied at each start
 //
@@ -17,12 +18,14 @@ package checkout
 
 import (
 	"context"
+	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access/vault"
 )
 
 // maxModules bounds a repo's submodules, at all depths together.
@@ -38,6 +41,8 @@ type Options struct {
 	// UserCredentials lets fetches for a trusted caller use the SSH agent, SSH
 	// settings and git credential helpers of the user who runs the server.
 	UserCredentials bool
+	// Vault has people's git tokens. With nil there are none.
+	Vault *vault.Vault
 }
 
 // Checkouts holds the sources and the saved work of every sandbox. It is safe
@@ -48,6 +53,10 @@ type Checkouts struct {
 	// embedded holds, by sandbox id, the URL as typed if it has a credential.
 	// That is never written down, so a restart forgets it.
 	embedded sync.Map
+	// noted holds when each use of a token last went into the audit log.
+	noted sync.Map
+	// There are two, so that no connection that skipped the address check serves a request that may not.
+	toNamed, toPublic *http.Transport
 }
 
 // New prepares the folder. It runs no git.
@@ -57,7 +66,7 @@ func New(options Options) (*Checkouts, error) {
 		return nil, err
 	}
 	options.Dir = dir
-	c := &Checkouts{options: options}
+	c := &Checkouts{options: options, toNamed: newTransport(), toPublic: newTransport()}
 	// A git that outlived the last server may still write here; the next start gets the rest.
 	_ = os.RemoveAll(c.path("tmp"))
 	for _, name := range []string{"caches", "uploads", "sandboxes", "tmp"} {
@@ -75,6 +84,8 @@ func (c *Checkouts) path(parts ...string) string {
 // Request says what a sandbox is to have. Set URL or Upload.
 type Request struct {
 	Owner string
+	// Credentials is as in [Account].
+	Credentials []string
 	// Trusted lets the URL, or an upload's origin, be a host that is not public.
 	Trusted bool
 	// URL may hold a credential: do not store or log it. See [git.ParseURL].
@@ -100,6 +111,9 @@ type Source struct {
 	Default bool `json:"default,omitempty"`
 	// Partial: a submodule or an LFS file could not be had.
 	Partial bool `json:"partial,omitempty"`
+	// SignedIn: a token or a password was at hand for the repo or a submodule, so it may be private.
+	SignedIn bool     `json:"signed_in,omitempty"`
+	Remotes  []Remote `json:"remotes,omitempty"`
 }
 
 // Forget deletes all that is kept for a sandbox. An unknown id is no error.

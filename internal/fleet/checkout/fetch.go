@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -15,22 +16,25 @@ import (
 const (
 	listTimeout  = 2 * time.Minute // also ends a credential helper that waits for someone
 	fetchTimeout = time.Hour
+	// answerTimeout leaves a host the time to check a large push.
+	answerTimeout = 10 * time.Minute
 )
 
 // withFetched brings the owner's cache of url up to date, and runs use with the
 // remote's branches, tags and HEAD. The remote is asked every time, which is
 // also what proves that the owner may still read it.
 func (g *gatherer) withFetched(ctx context.Context, url git.URL, use func(cache store, from *remote, state git.State) error) error {
-	from, err := g.reach(ctx, url)
+	ways, err := g.ways(ctx, url)
 	if err != nil {
 		return err
 	}
 	progress.Report(ctx, progress.Update{Detail: "fetching " + url.String()})
 	return g.withCache(ctx, digest("url", g.record.Owner, url.String()), func(cache store) error {
-		state, err := from.list(ctx, cache)
+		from, state, err := listAny(ctx, ways, cache)
 		if err != nil {
 			return err
 		}
+		g.signedIn(ctx, from)
 		missing, err := cache.lacks(ctx, state.Tips())
 		if err != nil {
 			return err
@@ -42,6 +46,24 @@ func (g *gatherer) withFetched(ctx context.Context, url git.URL, use func(cache 
 		}
 		return use(cache, from, state)
 	})
+}
+
+// listAny returns the first way that works. An address that can't be reached is tried once.
+func listAny(ctx context.Context, ways []*remote, cache store) (_ *remote, _ git.State, first error) {
+	var unreachable string
+	for _, way := range ways {
+		if way.String() == unreachable {
+			continue
+		}
+		state, err := way.list(ctx, cache)
+		if err == nil {
+			return way, state, nil
+		}
+		if first = cmp.Or(first, err); fault.KindOf(err) == fault.Failed {
+			unreachable = way.String()
+		}
+	}
+	return nil, git.State{}, first
 }
 
 func (r *remote) list(ctx context.Context, cache store) (git.State, error) {
@@ -146,19 +168,22 @@ func (r *remote) explain(err error) error {
 	if err == nil {
 		return nil
 	}
+	if said, ok := errors.AsType[*git.Error](err); ok {
+		said.Message = r.masked(said.Message)
+	}
 	kind, hint := fault.Failed, "Check the URL and the server's network."
 	switch {
 	case fault.HintOf(err) != "":
 		return err
 	case git.Said(err, "Host key verification failed"):
-		kind, hint = fault.Blocked, "Connect to "+r.Host+" once with ssh, as the user who runs the server, to accept its key."
+		kind, hint = fault.Blocked, "Connect to "+r.Host+" once with ssh, as the user who runs the server, to accept its key. Or do without ssh. "+r.tokenHint
 	case git.Said(err, "could not read Username", "could not read Password", "Authentication failed", "Permission denied", "error: 403", "error: 401"):
-		kind, hint = fault.Invalid, "It does not exist, or it needs a sign-in. Check the URL, or clone it yourself and run `hangar up` in the clone."
-		if r.asUser {
-			hint = "It does not exist, or it needs a sign-in. Check that `git ls-remote " + r.String() + "` works without a prompt."
+		kind, hint = fault.Invalid, "It does not exist, or it needs a sign-in. "+r.tokenHint
+		if r.asUser && r.token == nil {
+			hint += " Or see that `git ls-remote " + r.String() + "` works without a prompt."
 		}
 	case git.Said(err, "not found", "does not appear to be a git repository", "is this a git repository"):
-		kind, hint = fault.Invalid, "Check the URL, and that you may read the repo."
+		kind, hint = fault.Invalid, "Check the URL, and that you may read the repo. "+r.tokenHint
 	case git.Said(err, "error: 301", "error: 302", "error: 307", "error: 308"):
 		kind, hint = fault.Blocked, "It redirects, and hangar follows no redirect here. Use the URL that it has moved to, which may only need .git at its end."
 	}

@@ -16,16 +16,27 @@ type Folder struct {
 	Ref  string // a branch, a tag or a full commit id; "" for the default branch
 	// Trusted is as in [Request].
 	Trusted bool
+	Account Account
 }
 
-// ReadFolder writes a folder as a tar stream of at most limit bytes. It fetches
-// as no person, and so with nobody's stored credential.
+// Sameness is equal for folders that are the same and are fetched with the same rights, whoever's they are.
+func (c *Checkouts) Sameness(ctx context.Context, folder Folder) string {
+	facts := []any{folder.URL, folder.Path, folder.Ref, folder.Trusted}
+	url, _ := git.ParseURL(folder.URL)
+	tokens, _ := c.Tokens(ctx, folder.Account, url) // ReadFolder tells of both errors
+	for _, token := range tokens {
+		facts = append(facts, token.Value)
+	}
+	return digestOf(facts)
+}
+
+// ReadFolder writes a folder as a tar stream of at most limit bytes.
 func (c *Checkouts) ReadFolder(ctx context.Context, w io.Writer, folder Folder, limit int64) error {
 	url, err := git.ParseURL(folder.URL)
 	if err != nil {
 		return err
 	}
-	g := &gatherer{Checkouts: c, record: &record{Trusted: folder.Trusted}, named: url}
+	g := &gatherer{Checkouts: c, record: &record{Owner: folder.Account.Owner, Credentials: folder.Account.Credentials, Trusted: folder.Trusted}, named: url}
 	return g.withFetched(ctx, url, func(cache store, from *remote, state git.State) (err error) {
 		switch {
 		case git.IsID(folder.Ref):

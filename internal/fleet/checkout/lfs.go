@@ -2,19 +2,15 @@ package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/url"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,7 +23,6 @@ import (
 // address an answer names, unchecked, and would be one more thing to install.
 
 const (
-	lfsType      = "application/vnd.git-lfs+json"
 	lfsBatch     = 100 // objects in one request
 	lfsDownloads = 8   // at once
 	maxLFSAnswer = 4 << 20
@@ -39,21 +34,52 @@ type lfsAction struct {
 	Header map[string]string `json:"header"`
 }
 
+// call adds headers, given as a name and then a value, under the action's own.
+func (a lfsAction) call(method string, home git.URL, headers ...string) call {
+	c := call{method: method, href: a.Href, header: http.Header{}, home: home}
+	for pair := range slices.Chunk(headers, 2) {
+		c.header.Set(pair[0], pair[1])
+	}
+	for name, value := range a.Header {
+		c.header.Set(name, value)
+	}
+	return c
+}
+
+// post asks the LFS API.
+func (a lfsAction) post(home git.URL, message any) call {
+	c := a.call(http.MethodPost, home, "Accept", git.LFSType, "Content-Type", git.LFSType)
+	c.body, _ = json.Marshal(message) // it is plain data
+	return c
+}
+
 type lfsObject struct {
 	OID     string
-	Actions struct{ Download lfsAction }
+	Actions struct{ Download, Upload, Verify lfsAction }
 	Error   struct{ Message string }
+
+	home git.URL // of the server that told of it
+	from *remote // and how that was signed in to
+}
+
+// lfsURL returns the server that m's .lfsconfig names. Most repos have none.
+func (m *module) lfsURL(ctx context.Context, cache store) string {
+	settings, _ := cache.Settings(ctx, "--no-includes", "--blob", m.StartWork+":.lfsconfig")
+	return settings["lfs.url"]
 }
 
 // downloadLFS stores as many of the files as it can, and returns the first failure.
-func (g *gatherer) downloadLFS(ctx context.Context, m *module, cache store, wanted []git.Pointer) error {
+func (g *gatherer) downloadLFS(ctx context.Context, origin, configured string, cache store, wanted []git.Pointer) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, errors.New("the download took more than an hour"))
 	defer cancel()
-	settings, _ := cache.Settings(ctx, "--no-includes", "--blob", m.StartWork+":.lfsconfig") // most repos have none
-	server, err := g.findLFSServer(ctx, cache, m.Origin, settings["lfs.url"])
+	if origin == "" && configured == "" {
+		return fault.Invalid.Errorf("it is not in the clone, which has no remote to ask").Hint("Run `git lfs pull` there.")
+	}
+	u, err := git.ParseURL(cmp.Or(configured, origin))
 	if err != nil {
 		return err
 	}
+	server := &lfsServer{gatherer: g, addresses: g.addresses(ctx, u), exact: configured != ""}
 	var done, total int64
 	for _, p := range wanted {
 		if total += p.Size; total > git.MaxPack {
@@ -63,13 +89,20 @@ func (g *gatherer) downloadLFS(ctx context.Context, m *module, cache store, want
 	var downloads errgroup.Group
 	downloads.SetLimit(lfsDownloads)
 	for batch := range slices.Chunk(wanted, lfsBatch) {
-		objects, err := server.batch(ctx, batch)
+		objects, err := server.batch(ctx, "download", batch)
 		if err != nil {
 			_ = downloads.Wait()
 			return err
 		}
 		for _, p := range batch {
-			downloads.Go(func() error { return server.download(ctx, p, objects[p.OID]) })
+			downloads.Go(func() error {
+				content, err := server.open(ctx, objects[p.OID])
+				if err != nil {
+					return err
+				}
+				defer content.Close()
+				return p.Store(cache.lfs(), content)
+			})
 			progress.Report(ctx, progress.Update{Detail: "fetching LFS files", Done: done, Total: total})
 			done += p.Size
 		}
@@ -80,189 +113,99 @@ func (g *gatherer) downloadLFS(ctx context.Context, m *module, cache store, want
 // lfsServer is where one repo's LFS files are.
 type lfsServer struct {
 	*gatherer
-	cache    store
-	endpoint lfsAction
+	addresses []git.URL // to try, in order
+	exact     bool      // they are the server's own, and not the repo's
 }
 
-func (g *gatherer) findLFSServer(ctx context.Context, cache store, origin, configured string) (*lfsServer, error) {
-	if origin == "" && configured == "" {
-		return nil, fault.Invalid.Errorf("it is not in the clone, which has no remote to ask").Hint("Run `git lfs pull` there.")
-	}
-	address := configured
-	if address == "" {
-		address = origin
-	}
-	u, err := git.ParseURL(address)
-	if err != nil {
-		return nil, err
-	}
-	server := &lfsServer{gatherer: g, cache: cache, endpoint: lfsAction{Href: u.String()}}
-	if u.Scheme == "ssh" {
-		return server, server.authenticate(ctx, u)
-	}
-	if configured == "" {
-		server.endpoint.Href = strings.TrimSuffix(u.String(), ".git") + ".git/info/lfs"
-	}
-	return server, nil
-}
-
-// authenticate asks an ssh remote for its LFS server and a token.
-func (s *lfsServer) authenticate(ctx context.Context, u git.URL) error {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	from, err := s.reach(ctx, u)
-	if err != nil {
-		return err
-	}
-	repo, err := from.git(ctx, s.cache.Repo)
-	if err != nil {
-		return err
-	}
-	args := []string{"-c", `eval "$GIT_SSH_COMMAND" '"$@"'`, "ssh"}
-	if u.Port != "" {
-		args = append(args, "-p", u.Port)
-	}
-	if u.User != "" {
-		args = append(args, "-l", u.User)
-	}
-	quoted := "'" + strings.ReplaceAll(u.Path, "'", `'\''`) + "'"
-	ssh := exec.CommandContext(ctx, "sh", append(args, u.Host, "git-lfs-authenticate "+quoted+" download")...)
-	var answer bytes.Buffer
-	ssh.Env, ssh.Stdout = repo.Env, git.LimitWriter(&answer, maxLFSAnswer, "the answer")
-	ssh.SysProcAttr, ssh.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
-	if err := ssh.Run(); err != nil {
-		return fmt.Errorf("git-lfs-authenticate on %s: %w", u.Host, err)
-	}
-	return json.Unmarshal(answer.Bytes(), &s.endpoint)
-}
-
-func (s *lfsServer) batch(ctx context.Context, pointers []git.Pointer) (map[string]lfsObject, error) {
+// batch asks what to do to download or upload some files.
+func (s *lfsServer) batch(ctx context.Context, operation string, pointers []git.Pointer) (_ map[string]lfsObject, first error) {
 	var asked []git.Pointer
 	for _, p := range pointers {
 		asked = append(asked, git.Pointer{OID: p.OID, Size: p.Size})
 	}
-	body, err := json.Marshal(map[string]any{"operation": "download", "transfers": []string{"basic"}, "objects": asked})
+	for _, at := range s.addresses {
+		objects, err := s.batchAt(ctx, at, operation, asked)
+		if err == nil {
+			return objects, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, first
+}
+
+func (s *lfsServer) batchAt(ctx context.Context, at git.URL, operation string, asked []git.Pointer) (_ map[string]lfsObject, err error) {
+	endpoint := lfsAction{Href: at.String()}
+	if at.Scheme == "ssh" {
+		if endpoint, err = s.authenticate(ctx, at, operation); err != nil {
+			return nil, err
+		}
+	} else if !s.exact {
+		endpoint.Href = strings.TrimSuffix(endpoint.Href, ".git") + ".git/info/lfs"
+	}
+	endpoint.Href = strings.TrimRight(endpoint.Href, "/") + "/objects/batch"
+	a, err := s.send(ctx, endpoint.post(at, map[string]any{"operation": operation, "transfers": []string{"basic"}, "objects": asked}))
 	if err != nil {
 		return nil, err
 	}
-	content, err := s.request(ctx, lfsAction{Href: strings.TrimRight(s.endpoint.Href, "/") + "/objects/batch", Header: s.endpoint.Header}, body)
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	var answer struct{ Objects []lfsObject }
-	if err := json.NewDecoder(io.LimitReader(content, maxLFSAnswer)).Decode(&answer); err != nil {
+	defer a.Body.Close()
+	var told struct{ Objects []lfsObject }
+	if err := json.NewDecoder(io.LimitReader(a.Body, maxLFSAnswer)).Decode(&told); err != nil {
 		return nil, fmt.Errorf("reading the LFS server's answer: %w", err)
 	}
 	objects := map[string]lfsObject{}
-	for _, object := range answer.Objects {
+	for _, object := range told.Objects {
+		object.home, object.from, object.Error.Message = at, a.from, a.from.masked(object.Error.Message)
 		objects[object.OID] = object
 	}
 	return objects, nil
 }
 
-func (s *lfsServer) download(ctx context.Context, p git.Pointer, object lfsObject) error {
-	if object.Actions.Download.Href == "" {
-		return fault.Failed.Errorf("the LFS server does not offer it (%.200s)", object.Error.Message).Hint("Run `git lfs push --all` in a clone that has it.")
+// authenticate asks an ssh remote for its LFS server and a token.
+func (s *lfsServer) authenticate(ctx context.Context, u git.URL, operation string) (endpoint lfsAction, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	ssh, err := s.ssh(ctx, u, "git-lfs-authenticate", operation)
+	if err != nil {
+		return endpoint, err
 	}
-	content, err := s.request(ctx, object.Actions.Download, nil)
+	var told bytes.Buffer
+	ssh.Stdout = git.LimitWriter(&told, maxLFSAnswer, "the answer")
+	if err := ssh.Run(); err != nil {
+		return endpoint, fmt.Errorf("git-lfs-authenticate on %s: %w", u.Host, err)
+	}
+	err = json.Unmarshal(told.Bytes(), &endpoint)
+	return endpoint, err
+}
+
+func (s *lfsServer) open(ctx context.Context, object lfsObject) (io.ReadCloser, error) {
+	if object.Actions.Download.Href == "" {
+		return nil, fault.NotFound.Errorf("the LFS server does not offer it (%.200s)", object.Error.Message).Hint("Run `git lfs push --all` in a clone that has it.")
+	}
+	a, err := s.send(ctx, object.Actions.Download.call(http.MethodGet, object.home))
+	if err != nil {
+		return nil, err
+	}
+	return a.Body, nil
+}
+
+func (s *lfsServer) upload(ctx context.Context, p git.Pointer, content io.Reader) error {
+	objects, err := s.batch(ctx, "upload", []git.Pointer{p})
 	if err != nil {
 		return err
 	}
-	defer content.Close()
-	return p.Store(s.cache.lfs(), content)
-}
-
-// request GETs, or POSTs body. It checks the address of every redirect, and
-// signs in to a host that asks with the credential stored for that host.
-func (s *lfsServer) request(ctx context.Context, action lfsAction, body []byte) (io.ReadCloser, error) {
-	var credential *url.Userinfo
-	for range 6 {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, action.Href, bytes.NewReader(body))
-		if err != nil || request.URL.Scheme != "https" && request.URL.Scheme != "http" {
-			return nil, errors.New("the LFS server named an address that is not https")
-		}
-		u, err := git.ParseURL(request.URL.Scheme + "://" + request.URL.Host + "/lfs")
-		if err != nil {
-			return nil, err
-		}
-		u.Path = request.URL.Path
-		from, err := s.reach(ctx, u)
-		if err != nil {
-			return nil, err
-		}
-		if body != nil {
-			request.Method = http.MethodPost
-			request.Header = http.Header{"Accept": {lfsType}, "Content-Type": {lfsType}}
-		}
-		for name, value := range action.Header {
-			request.Header.Set(name, value)
-		}
-		if credential != nil {
-			password, _ := credential.Password()
-			request.SetBasicAuth(credential.Username(), password)
-		}
-		response, err := from.transport().RoundTrip(request)
-		if err != nil {
-			return nil, err
-		}
-		if response.StatusCode == http.StatusOK {
-			return response.Body, nil
-		}
-		_ = response.Body.Close()
-		if next, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
-			if action.Href = next.String(); next.Host != request.URL.Host {
-				action.Header, credential = nil, nil
-			}
-			continue
-		}
-		if response.StatusCode == http.StatusUnauthorized && credential == nil {
-			if credential = from.credential(ctx, s.cache); credential != nil {
-				continue
-			}
-		}
-		return nil, fmt.Errorf("%s answered with status %d", u.Host, response.StatusCode)
+	object, told := objects[p.OID]
+	if !told || object.Error.Message != "" {
+		return fault.Blocked.Errorf("the LFS server does not take it (%.200s)", object.Error.Message)
+	} else if object.Actions.Upload.Href == "" {
+		return nil // it has the file
 	}
-	return nil, errors.New("the LFS server redirects too often")
-}
-
-// transport makes one request to r's checked addresses.
-func (r *remote) transport() *http.Transport {
-	dialer := net.Dialer{Timeout: 30 * time.Second}
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true,
-		TLSHandshakeTimeout: listTimeout, ResponseHeaderTimeout: listTimeout,
-		DialContext: func(ctx context.Context, network, address string) (conn net.Conn, err error) {
-			host, port, _ := net.SplitHostPort(address)
-			if len(r.pinned) == 0 || !strings.EqualFold(host, r.Host) { // the latter is a proxy
-				return dialer.DialContext(ctx, network, address)
-			}
-			for _, addr := range r.pinned {
-				if conn, err = dialer.DialContext(ctx, network, net.JoinHostPort(addr.String(), port)); err == nil {
-					break
-				}
-			}
-			return conn, err
-		},
+	put := object.Actions.Upload.call(http.MethodPut, object.home, "Content-Type", "application/octet-stream")
+	if err := s.stream(ctx, put, object.from, content, p.Size, io.Discard); err != nil || object.Actions.Verify.Href == "" {
+		return err
 	}
-}
-
-// credential returns what git would sign in to r with, or nil.
-func (r *remote) credential(ctx context.Context, cache store) *url.Userinfo {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	repo, err := r.git(ctx, cache.Repo)
+	a, err := s.send(ctx, object.Actions.Verify.post(object.home, p))
 	if err != nil {
-		return nil
+		return err
 	}
-	out, err := repo.Feed(ctx, "protocol="+r.Scheme+"\nhost="+r.Authority()+"\n\n", "credential", "fill")
-	if err != nil {
-		return nil
-	}
-	fields := map[string]string{}
-	for line := range strings.SplitSeq(out, "\n") {
-		name, value, _ := strings.Cut(line, "=")
-		fields[name] = value
-	}
-	return url.UserPassword(fields["username"], fields["password"])
+	return a.Body.Close()
 }

@@ -24,14 +24,15 @@ import (
 type record struct {
 	dir string
 
-	Source    Source            `json:"source"`
-	Owner     string            `json:"owner"`
-	Trusted   bool              `json:"trusted,omitempty"`
-	Author    client.Author     `json:"author"`
-	Enclosing *client.Enclosing `json:"enclosing,omitempty"`
-	Copies    []string          `json:"copies,omitempty"`   // their paths
-	Failures  []string          `json:"failures,omitempty"` // what could not be fetched
-	Modules   []*module         `json:"modules"`            // the repo first
+	Source      Source            `json:"source"`
+	Owner       string            `json:"owner"`
+	Credentials []string          `json:"credentials,omitzero"` // as in Account
+	Trusted     bool              `json:"trusted,omitempty"`
+	Author      client.Author     `json:"author"`
+	Enclosing   *client.Enclosing `json:"enclosing,omitempty"`
+	Copies      []string          `json:"copies,omitempty"`   // their paths
+	Failures    []string          `json:"failures,omitempty"` // what could not be fetched
+	Modules     []*module         `json:"modules"`            // the repo first
 	// Placed: the checkout in the sandbox is whole, so it may replace saved work.
 	Placed bool `json:"placed,omitempty"`
 	// LFSBytes counts the LFS files that came from the sandbox.

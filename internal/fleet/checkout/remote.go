@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hangar/hangar/internal/access/vault"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
 )
@@ -28,15 +29,24 @@ type remote struct {
 	pinned []netip.Addr
 	// asUser: the credentials of the user who runs the server apply.
 	asUser bool
+	// token, unless nil, is the stored one that Credential holds.
+	token *vault.Opened
+	// tokenHint is for when the host refuses.
+	tokenHint string
+}
+
+func (g *gatherer) asUser() bool {
+	return g.record.Trusted && g.options.UserCredentials && !g.storedOnly
 }
 
 // reach applies the address check to url.
 func (g *gatherer) reach(ctx context.Context, url git.URL) (*remote, error) {
 	sameServer := url.Scheme == g.named.Scheme && url.Authority() == g.named.Authority()
 	r := &remote{
-		URL:    url,
-		named:  g.record.Trusted && url.Host == g.named.Host,
-		asUser: g.record.Trusted && g.options.UserCredentials,
+		URL:       url,
+		named:     g.record.Trusted && url.Host == g.named.Host,
+		asUser:    g.asUser(),
+		tokenHint: g.tokenHint(ctx, url),
 	}
 	if sameServer && r.Credential == nil {
 		r.Credential = g.named.Credential
@@ -45,7 +55,7 @@ func (g *gatherer) reach(ctx context.Context, url git.URL) (*remote, error) {
 		return nil, fault.Blocked.Errorf("%s is plain http, which hangar does not fetch", url).Hint("Use the repo's https or ssh URL.")
 	}
 	// A repo must not steer the server to the other ports of its own machine.
-	if isLoopback(url.Host) && !sameServer {
+	if isLoopback(url.Host) && !sameServer && !slices.ContainsFunc(g.addresses(ctx, g.named), func(at git.URL) bool { return at.Scheme == url.Scheme && at.Site() == url.Site() }) {
 		r.named = false
 	}
 	if r.named {
@@ -112,7 +122,7 @@ func (r *remote) git(ctx context.Context, repo git.Repo) (git.Repo, error) {
 		}
 	}
 	ssh += " -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=30"
-	if !r.named {
+	if !r.named || r.token != nil {
 		repo = repo.WithConfig("http.followRedirects=false")
 	}
 	if len(r.pinned) > 0 && r.Scheme == "ssh" {

@@ -10,11 +10,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 	"unicode"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/access/vault"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
@@ -46,7 +48,7 @@ func (c *Checkouts) Resolve(ctx context.Context, id string, request Request) (So
 	if err := readJSON(path.Join(dir, "record.json"), r); !errors.Is(err, fs.ErrNotExist) {
 		return r.Source, err
 	}
-	r.Owner, r.Trusted, r.Author = request.Owner, request.Trusted, request.Author
+	r.Owner, r.Credentials, r.Trusted, r.Author = request.Owner, request.Credentials, request.Trusted, request.Author
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 		return Source{}, err
 	}
@@ -66,6 +68,12 @@ type gatherer struct {
 	record *record
 	offer  client.Offer // empty for a URL
 	named  git.URL      // the URL, or the upload's origin
+	// storedOnly: the credentials of the user who runs the server do not apply.
+	storedOnly bool
+
+	opened sync.Once // guards tokens and lack
+	tokens []vault.Opened
+	lack   error
 }
 
 func (g *gatherer) gather(ctx context.Context, request Request) (err error) {
@@ -135,6 +143,7 @@ func (g *gatherer) takeFetched(ctx context.Context, m *module, url git.URL, bran
 	m.Origin = url.String()
 	return g.withFetched(ctx, url, func(cache store, from *remote, state git.State) (err error) {
 		m.Default = state.Branch
+		g.record.Source.SignedIn = g.record.Source.SignedIn || from.Credential != nil
 		switch {
 		case commit != "":
 			state.Head, state.Work, state.Branch = commit, commit, ""
@@ -169,10 +178,14 @@ func (g *gatherer) take(ctx context.Context, m *module, cache store, state git.S
 	if err := errors.Join(own.borrow(cache), own.cut(state.Shallow)); err != nil {
 		return err
 	}
-	if err := g.takeLFS(ctx, m, cache); err != nil {
+	lfs, err := g.takeLFS(ctx, m, cache)
+	if err != nil {
 		return err
 	}
 	g.record.Modules = append(g.record.Modules, m)
+	if m.Origin != "" {
+		g.record.Source.Remotes = append(g.record.Source.Remotes, Remote{URL: m.Origin, LFS: git.Public(lfs), Default: m.Default, Submodule: m.Path != ""})
+	}
 	return nil
 }
 
@@ -195,17 +208,19 @@ func renamed(refs map[string]string, from, to string) map[string]string {
 }
 
 // takeLFS gives m the LFS files that are checked out, from the cache or else from its origin.
-func (g *gatherer) takeLFS(ctx context.Context, m *module, cache store) error {
+// It returns the server that m names for them, if any.
+func (g *gatherer) takeLFS(ctx context.Context, m *module, cache store) (configured string, _ error) {
 	pointers, err := cache.checkedOutPointers(ctx, m.StartWork)
-	if err != nil {
-		return err
+	if err != nil || len(pointers) == 0 {
+		return "", err
 	}
+	configured = m.lfsURL(ctx, cache)
 	absent := func() []git.Pointer {
 		return slices.DeleteFunc(slices.Clone(pointers), func(p git.Pointer) bool { return p.StoredIn(cache.lfs()) })
 	}
 	if wanted := absent(); len(wanted) > 0 {
-		if err := g.downloadLFS(ctx, m, cache, wanted); fatal(ctx, err) {
-			return err
+		if err := g.downloadLFS(ctx, m.Origin, configured, cache, wanted); fatal(ctx, err) {
+			return "", err
 		} else if err != nil {
 			var paths []string
 			for _, p := range absent() {
@@ -214,7 +229,7 @@ func (g *gatherer) takeLFS(ctx context.Context, m *module, cache store) error {
 			g.fail("the LFS content of "+git.List(paths), err)
 		}
 	}
-	return g.record.store(m).borrowLFS(cache, pointers)
+	return configured, g.record.store(m).borrowLFS(cache, pointers)
 }
 
 // borrowLFS links those of the files that the cache holds.
@@ -236,7 +251,8 @@ func (g *gatherer) submodules(ctx context.Context, parent *module, depth int) er
 		m := &module{Path: path.Join(parent.Path, sub.Path)}
 		offered := slices.IndexFunc(g.offer.Repos, func(repo client.OfferedRepo) bool { return repo.Path == m.Path })
 		if offered < 0 && (sub.URL == "" || sub.Unwanted) {
-			continue // git clone leaves it empty too
+			g.noteAbsent(parent, sub) // git clone leaves it empty too
+			continue
 		}
 		if depth > git.MaxDepth || len(g.record.Modules)+len(g.record.Failures) > maxModules {
 			return errTooManyModules
@@ -249,6 +265,7 @@ func (g *gatherer) submodules(ctx context.Context, parent *module, depth int) er
 			return err
 		} else if err != nil {
 			g.fail("the submodule "+m.Path, err)
+			g.noteAbsent(parent, sub)
 			continue
 		}
 		if err := g.submodules(ctx, m, depth+1); err != nil {
@@ -259,23 +276,33 @@ func (g *gatherer) submodules(ctx context.Context, parent *module, depth int) er
 }
 
 func (g *gatherer) takeSubmodule(ctx context.Context, m, parent *module, sub git.Submodule) error {
-	var url git.URL
-	var err error
+	url, err := parent.urlOf(sub)
+	if err != nil {
+		return err
+	}
+	return g.takeFetched(ctx, m, url, "", sub.Commit)
+}
+
+// noteAbsent lets the sandbox fetch for itself a submodule that it starts without.
+func (g *gatherer) noteAbsent(parent *module, sub git.Submodule) {
+	if url, err := parent.urlOf(sub); err == nil && len(g.record.Source.Remotes) < maxModules {
+		g.record.Source.Remotes = append(g.record.Source.Remotes, Remote{URL: url.String(), Submodule: true, Absent: true})
+	}
+}
+
+func (m *module) urlOf(sub git.Submodule) (url git.URL, err error) {
 	switch {
 	case git.IsNetwork(sub.URL):
 		url, err = git.ParseURL(sub.URL)
-	case git.IsRelative(sub.URL) && parent.Origin != "":
-		if url, err = git.ParseURL(parent.Origin); err == nil {
+	case git.IsRelative(sub.URL) && m.Origin != "":
+		if url, err = git.ParseURL(m.Origin); err == nil {
 			url, err = url.Join(sub.URL)
 		}
 	default:
 		err = fault.Invalid.Errorf("its URL is a path, %s", sub.URL).
 			Hint("Run `git submodule update --init --recursive` in a clone, and then `hangar up` there.")
 	}
-	if err != nil {
-		return err
-	}
-	return g.takeFetched(ctx, m, url, "", sub.Commit)
+	return url, err
 }
 
 // fail notes a part that the checkout has to do without.

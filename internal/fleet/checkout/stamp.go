@@ -137,6 +137,9 @@ func (c *Checkouts) fork(ctx context.Context, from, to string, adjust func(fork,
 			return err
 		}
 	}
+	if typed, ok := c.embedded.Load(from); ok {
+		c.embedded.Store(to, typed)
+	}
 	return fork.write()
 }
 

@@ -118,9 +118,7 @@ func (s *syncing) fromRemote(ctx context.Context, id string) (err error) {
 	if s.named, err = git.ParseURL(s.record.Source.Repo); err != nil {
 		return err
 	}
-	if typed, ok := s.embedded.Load(id); ok {
-		s.named, _ = typed.(git.URL)
-	}
+	s.recall(id)
 	for _, m := range s.record.attached() {
 		if m.StartHead == "" {
 			continue // added in the sandbox, which does not get to choose what the server fetches

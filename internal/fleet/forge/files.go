@@ -37,9 +37,9 @@ func (c *caller) skills(ctx context.Context, skills []recipe.GitSkill) ([]image.
 
 func (c *caller) skill(ctx context.Context, skill recipe.GitSkill) (image.Layer, error) {
 	images := c.forge.Images
-	folder := checkout.Folder{URL: skill.URL, Path: skill.Folder, Ref: skill.Ref, Trusted: c.order.Trusted}
-	// What was fetched on an admin's word is not for a member's spec to find.
-	key := fmt.Sprintf("skill %#v", folder)
+	folder := checkout.Folder{URL: skill.URL, Path: skill.Folder, Ref: skill.Ref, Trusted: c.order.Trusted, Account: c.order.Account}
+	// What was fetched on an admin's word, or with a token, is not for others to find.
+	key := "skill " + c.forge.Checkouts.Sameness(ctx, folder)
 	last, found := images.FindLayer(key)
 	if found && !c.order.Refetch && (git.IsID(skill.Ref) || time.Since(last.Made) < refLifetime) {
 		return last, nil

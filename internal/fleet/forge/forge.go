@@ -55,6 +55,8 @@ type Order struct {
 	Egress netpolicy.Policy
 	// Trusted: no member wrote any of the recipe, so a skill may come from any address.
 	Trusted bool
+	// Account has the tokens for skills.
+	Account checkout.Account
 	// Refetch asks for git skills' commits now, and Rerun for every step to run again.
 	Refetch, Rerun bool
 	// Log, if not nil, gets the output of the steps that run, as plain lines.

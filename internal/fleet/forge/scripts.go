@@ -71,7 +71,7 @@ func (j *job) runFrom(ctx context.Context, stack image.Stack, at *int) error {
 		return err
 	}
 	order := instance.Order{Provider: j.order.Provider, RuntimeClass: j.order.RuntimeClass, Root: start.Root, Resources: j.order.Resources, AsRoot: true}
-	return f.Instances.Borrow(ctx, order, egress, link.Config{Env: start.Env, Dir: "/"}, func(conn *link.Conn) error {
+	return f.Instances.Borrow(ctx, order, &instance.Caretaker{Egress: egress}, link.Config{Env: start.Env, Dir: "/"}, func(conn *link.Conn) error {
 		for ; ; *at++ {
 			i := *at
 			stack = stack.WithEnv(steps[i].Path, steps[i].Env)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/netpolicy"
 )
 
@@ -15,13 +16,14 @@ const maxRefusals = 10
 // Caretaker is the [Keeper] of an instance that is nobody's sandbox.
 type Caretaker struct {
 	Egress netpolicy.Policy
+	Git    checkout.Access
 
 	mu      sync.Mutex
 	refused []string // the first few destinations
 }
 
 // Tenant implements [Keeper].
-func (*Caretaker) Tenant() Tenant { return Tenant{} }
+func (c *Caretaker) Tenant() Tenant { return Tenant{Git: c.Git} }
 
 // Policy implements [Keeper].
 func (c *Caretaker) Policy() netpolicy.Policy { return c.Egress }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/spec"
@@ -24,8 +25,10 @@ type Launcher struct {
 	Gate      Gate
 	// Gateways answers [link.Gateway]. It asks [TenantOf] who is calling.
 	Gateways http.Handler
-	Key      ssh.Signer
-	Lease    int64 // higher than that of any earlier server process
+	// GitVariables leads git to its gateway in an instance that is nobody's sandbox. It may be nil.
+	GitVariables func(checkout.Access) []string
+	Key          ssh.Signer
+	Lease        int64 // higher than that of any earlier server process
 }
 
 // Order describes an instance.

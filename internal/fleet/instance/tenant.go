@@ -1,11 +1,17 @@
 package instance
 
-import "context"
+import (
+	"context"
+
+	"github.com/hangar/hangar/internal/fleet/checkout"
+)
 
 // Tenant is whose an instance is. The server knows that by the link, and never by what arrives on it.
 type Tenant struct {
 	// Sandbox is its id, or "" for an instance that is nobody's sandbox, such as a build's or a pool's.
 	Sandbox string
+	// Git is what it may do at the git gateway.
+	Git checkout.Access
 }
 
 type tenantKey struct{}

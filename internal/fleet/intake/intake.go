@@ -44,6 +44,14 @@ type Ticket struct {
 	AsOf time.Time
 }
 
+// Access is what an instance that is nobody's sandbox may do with the ticket's remotes: fetch.
+func (t Ticket) Access() checkout.Access {
+	if t.Source == nil {
+		return checkout.Access{}
+	}
+	return checkout.Access{ID: t.ID, Account: t.Plan.Account(), Trusted: t.Owner.IsAdmin(), Remotes: t.Source.Remotes, Kept: true}
+}
+
 // Take audits a refusal. Whatever it returns, the caller must in the end undo id in the ledger.
 func (in *Intake) Take(ctx context.Context, caller access.Person, id string, request client.CreateSandbox) (Ticket, error) {
 	t := Ticket{ID: id, Owner: caller}
@@ -70,7 +78,7 @@ func (in *Intake) fill(ctx context.Context, t *Ticket, request client.CreateSand
 	var repo plan.Repo
 	switch {
 	case request.Repo != "" || request.Upload != nil:
-		repo, err = in.fetch(ctx, t, request)
+		repo, err = in.fetch(ctx, t, request, in.credentials(ctx, asked, request.Repo, environment.Credentials))
 	case request.Branch != environment.Repo.Branch || len(request.Copies) > 0:
 		err = fault.Invalid.Errorf("a branch or files to copy need a repo").Hint("Name one with --repo.")
 	}
@@ -84,10 +92,21 @@ func (in *Intake) fill(ctx context.Context, t *Ticket, request client.CreateSand
 	return err
 }
 
-func (in *Intake) fetch(ctx context.Context, t *Ticket, request client.CreateSandbox) (plan.Repo, error) {
+// credentials returns the list that applies to the fetch: that of the environment which the repo's policy
+// would choose, or else usual. The repo's own file can't have a say yet.
+func (in *Intake) credentials(ctx context.Context, asked plan.Request, url string, usual []string) []string {
+	if repo, err := in.repo(ctx, asked.Caller, url, false); err == nil && repo.Policy.Environment != "" {
+		if environment, err := in.Planner.Environment(ctx, asked, repo.Policy.Environment); err == nil {
+			return environment.Credentials
+		}
+	}
+	return usual // a later step tells of those errors
+}
+
+func (in *Intake) fetch(ctx context.Context, t *Ticket, request client.CreateSandbox, credentials []string) (plan.Repo, error) {
 	err := in.Ledger.Do(ctx, t.ID, CheckoutEffect, t.ID, func() error {
 		source, err := in.Checkouts.Resolve(ctx, t.ID, checkout.Request{
-			Owner: t.Owner.ID, Trusted: t.Owner.IsAdmin(), URL: request.Repo, Upload: request.Upload,
+			Owner: t.Owner.ID, Credentials: credentials, Trusted: t.Owner.IsAdmin(), URL: request.Repo, Upload: request.Upload,
 			Branch: request.Branch, Author: request.Author, Copies: request.Copies,
 		})
 		t.Source = &source

@@ -53,28 +53,9 @@ func (k *Keyring) Admit(ctx context.Context, bearer string) (sandbox.Dossier, er
 	return d, nil
 }
 
-// named returns a credential that the sandbox's environment names, if its owner may have it.
-func (k *Keyring) named(ctx context.Context, d sandbox.Dossier, name string) (vault.Opened, error) {
-	if err := k.Vault.MayUse(ctx, d.Person.ID, name); err != nil {
-		return vault.Opened{}, err
-	}
-	return k.Vault.Open(ctx, name)
-}
-
-// Credentials returns those of the kinds that the sandbox may draw on, the most fitting first: the ones
-// that its environment lists or, with no list, its owner's. The error tells of any that can't be had.
+// Credentials returns those of the kinds that the sandbox may draw on, as [vault.Vault.OpenListed] does.
 func (k *Keyring) Credentials(ctx context.Context, d sandbox.Dossier, kinds ...client.CredentialKind) (found []vault.Opened, lack error) {
-	if d.Plan.Agent.Credentials == nil {
-		return k.Vault.OpenAll(ctx, d.Person, func(c client.Credential) bool { return slices.Contains(kinds, c.Kind) })
-	}
-	for _, name := range d.Plan.Agent.Credentials {
-		if credential, err := k.named(ctx, d, name); err != nil {
-			lack = errors.Join(lack, err)
-		} else if slices.Contains(kinds, credential.Kind) {
-			found = append(found, credential)
-		}
-	}
-	return found, lack
+	return k.Vault.OpenListed(ctx, d.Person, d.Plan.Agent.Credentials, kinds...)
 }
 
 // Secrets returns the credentials of the sandbox's secret variables, by variable. The error tells of any that is left out.
@@ -94,7 +75,7 @@ func (k *Keyring) secret(ctx context.Context, d sandbox.Dossier, variable string
 	if grant, granted := d.Plan.Agent.Granted[variable]; granted {
 		return k.Vault.OpenFor(ctx, d.Person, grant.Credential, grant.Team)
 	}
-	return k.named(ctx, d, d.Plan.Agent.Secrets[variable])
+	return k.Vault.OpenAs(ctx, d.Person.ID, d.Plan.Agent.Secrets[variable])
 }
 
 // token matches the parts of an auth file that a program may print by themselves.

@@ -16,6 +16,7 @@ import (
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/catalog"
+	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/forge"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/policy"
@@ -30,6 +31,8 @@ import (
 // with the sandbox, so a later change to a spec leaves that sandbox alone.
 type Plan struct {
 	Environment string `json:"environment"`
+	// OwnerID is the person whom it was made for.
+	OwnerID string `json:"owner_id,omitempty"`
 	// OneOff: the environment came as a file, so its name means nothing to others.
 	OneOff bool `json:"one_off,omitempty"`
 	// Trusted: no member wrote any of the environment.
@@ -50,7 +53,9 @@ type Plan struct {
 	// Services is those of Runtime's that may run.
 	Services []service.Service `json:"services,omitempty"`
 	Agent    Agent             `json:"agent,omitzero"`
-	WarmPool int               `json:"warm_pool,omitempty"`
+	// FetchOnly keeps its sandbox from pushing, whatever the environment says. It is for whoever makes one to set.
+	FetchOnly bool `json:"fetch_only,omitempty"`
+	WarmPool  int  `json:"warm_pool,omitempty"`
 
 	// Asked is what the request chose for itself.
 	Asked struct {
@@ -66,8 +71,13 @@ type Plan struct {
 func (p Plan) ImageOrder(log io.Writer) forge.Order {
 	return forge.Order{
 		Recipe: p.Recipe, Provider: p.Provider, RuntimeClass: p.RuntimeClass,
-		Resources: p.Resources, Egress: p.Egress, Trusted: p.Trusted, Log: log,
+		Resources: p.Resources, Egress: p.Egress, Trusted: p.Trusted, Account: p.Account(), Log: log,
 	}
+}
+
+// Account says whose git tokens the plan may use.
+func (p Plan) Account() checkout.Account {
+	return checkout.Account{Owner: p.OwnerID, Credentials: p.Agent.Credentials}
 }
 
 // InstanceOrder asks for an instance of the plan.
@@ -120,7 +130,7 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	if err := p.authorize(ctx, request, repo, environment); err != nil {
 		return Plan{}, err
 	}
-	plan.Asked.Environment, plan.Asked.Provider = request.Environment, request.Provider
+	plan.OwnerID, plan.Asked.Environment, plan.Asked.Provider = request.Caller.ID, request.Environment, request.Provider
 	plan.Environment, plan.OneOff, plan.Trusted = environment.Name, request.EnvironmentFile != nil, len(environment.Members) == 0
 	plan.Resources, plan.RuntimeClass, plan.OnHost = environment.Resources, environment.RuntimeClass.Value, environment.Root() == spec.HostBase
 	plan.Runtime, plan.WarmPool = file.Over(environment.Runtime), environment.WarmPool.Value

@@ -18,10 +18,12 @@ type Dossier struct {
 	// RepoName is the repo's name for builds and policy.
 	RepoName string
 	Services []link.Unit
+	// Git is what it may do at the git gateway.
+	Git checkout.Access
 }
 
 func dossier(r record) Dossier {
-	return Dossier{Sandbox: *view(r), Person: r.owner(), Plan: r.Plan, Source: r.Source, RepoName: r.Repo, Services: r.Attempt.Services}
+	return Dossier{Sandbox: *view(r), Person: r.owner(), Plan: r.Plan, Source: r.Source, RepoName: r.Repo, Services: r.Attempt.Services, Git: r.access()}
 }
 
 // Dossier returns that of a sandbox that has not been removed, by its id. It reads no database.

@@ -52,7 +52,10 @@ func (m *Manager) keepLink(ctx context.Context, b *box, first *instance.Link) er
 }
 
 // Tenant implements [instance.Keeper].
-func (b *box) Tenant() instance.Tenant { return instance.Tenant{Sandbox: b.id} }
+func (b *box) Tenant() instance.Tenant {
+	r := b.now()
+	return instance.Tenant{Sandbox: b.id, Git: r.access()}
+}
 
 // Policy implements [instance.Keeper].
 func (b *box) Policy() netpolicy.Policy { return b.now().Plan.Egress }

@@ -12,6 +12,7 @@ import (
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/fleet/intake"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/fleet/stage"
@@ -122,6 +123,12 @@ func (r *record) owner() access.Person {
 		owner.Role = access.Admin
 	}
 	return owner
+}
+
+func (r *record) access() checkout.Access {
+	access := intake.Ticket{ID: r.ID, Owner: r.owner(), Source: r.Source, Plan: r.Plan}.Access()
+	access.Push, access.Kept = !r.Plan.FetchOnly, false
+	return access
 }
 
 func (r *record) dir() string {

@@ -116,7 +116,7 @@ func (s *Stages) restore(ctx context.Context, holder string, b Blueprint, row st
 // that are missing on the way. The blueprint's checkout must be no sandbox's.
 // Whatever it returns, the caller must in the end destroy what holder has.
 func (s *Stages) Prepare(ctx context.Context, holder string, b Blueprint, goal Stage) (in *Instance, err error) {
-	keeper := &instance.Caretaker{Egress: b.Plan.Egress}
+	keeper := &instance.Caretaker{Egress: b.Plan.Egress, Git: b.Access()}
 	if in, _ = s.Restore(ctx, holder, b, keeper); in == nil {
 		if in, err = s.create(ctx, holder, b, keeper); err != nil {
 			return nil, err
@@ -143,7 +143,7 @@ func (s *Stages) create(ctx context.Context, holder string, b Blueprint, keeper 
 
 func (s *Stages) advance(ctx context.Context, b Blueprint, in *Instance, goal Stage) error {
 	conn := in.Link.Conn
-	if _, err := link.Configure.Do(ctx, conn, b.config(s.StepTimeout)); err != nil {
+	if err := s.Instances.Configure(ctx, in.Link, b.config(s.StepTimeout)); err != nil {
 		return err
 	}
 	if b.Source != nil {
