@@ -39,7 +39,7 @@ func TestALocalRepoArrivesAsItIs(t *testing.T) {
 	sandbox := u.up("--name", "app")
 	equal(t, sandbox.Branch, "trunk")
 	equal(t, u.inside("app", describe), want)
-	equal(t, u.inside("app", "pwd; ls *.log; git remote get-url origin; git fsck --no-dangling"), "/workspace/café-au-lait\nforced.log\nhttps://git.test/a.git")
+	equal(t, u.inside("app", "pwd; ls *.log; git config remote.origin.url; git fsck --no-dangling"), "/workspace/café-au-lait\nforced.log\nhttps://git.test/a.git")
 	equal(t, u.run("sb", "diff", "app"), "")
 	contains(t, u.run("sb", "pull", "app"), "Nothing to pull")
 

@@ -2,7 +2,11 @@
 
 package e2e
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
 
 func TestLFSFilesGoInAndComeBack(t *testing.T) {
 	u := newUser(t).repo("media", "")
@@ -26,4 +30,23 @@ func TestLFSFilesGoInAndComeBack(t *testing.T) {
 
 	u.sh("GIT_LFS_SKIP_SMUDGE=1 git clone -q . ../thin; git -C ../thin remote remove origin; rm -rf ../thin/.git/lfs")
 	u.fails(1, args("up", "../thin"), "draft.bin", "git lfs pull")
+}
+
+func TestE2ELFSFilesPassTheGitGateway(t *testing.T) {
+	u, host := withGitHost(t)
+	u.storeGitToken(host.site)
+	media := u.repo("media", "")
+	add := func(name string) string {
+		return fmt.Sprintf("commit %s.bin '%s'\n", name, strings.TrimSpace(host.AddFile([]byte(name)).Text()))
+	}
+	media.git("commit .gitattributes '*.bin filter=lfs -text'\n" + add("first") + "git checkout -qb elsewhere\n" +
+		"commit .lfsconfig '[lfs]\nurl = https://" + host.site + "/store/info/lfs'; git checkout -q main")
+	for _, branch := range []string{"main", "elsewhere"} {
+		u.up("https://"+host.site+"/media", "--branch", branch, "--name", branch, "--env", u.closed(""))
+		media.git("git checkout -q " + branch + "\n" + add(branch))
+		equal(t, u.inside(branch, "git pull -q; cat first.bin "+branch+".bin"), "first"+branch)
+		oid := u.inside(branch, "head -c 2000000 /dev/urandom > new.bin; git add new.bin; git commit -qm new; git push -q origin HEAD:hangar/"+branch+" >&2; sha256sum new.bin")
+		equal(t, len(host.File(oid[:64])), 2000000)
+	}
+	equal(t, host.Calls("/store/info/lfs/objects/batch") > 0, true)
 }

@@ -36,6 +36,8 @@ func (s *Server) assembleAgents(ctx context.Context, gateways *http.ServeMux, do
 	}
 	doors.Runs, s.sandboxes.Occupant = s.runs, s.runs
 
+	s.assembleGit(gateways, doors, keys)
+
 	s.requests = request.New(request.Parts{Log: s.log, Store: s.store, Keyring: keys, Amend: s.sandboxes.Amend, RunOf: s.runs.Current})
 	doors.Requests = s.requests
 	gateways.Handle(link.EnvPath, envinfo.Gateway(keys, s.requests))

@@ -49,9 +49,9 @@ func (g *gatherer) fetchBySSH(ctx context.Context, u git.URL, protocol string, r
 	ctx, cancel := context.WithCancel(ctx)
 	command, err := g.ssh(ctx, u, git.UploadPack)
 	var output io.Reader
-	var said bytes.Buffer
+	var said head
 	if err == nil {
-		if command.Stdin, command.Stderr = bytes.NewReader(request), (head{&said}); request == nil {
+		if command.Stdin, command.Stderr = bytes.NewReader(request), &said; request == nil {
 			command.Stdin = strings.NewReader(git.Flush) // which asks for nothing
 		}
 		command.Env = append(command.Env, "GIT_PROTOCOL="+protocol)
@@ -71,7 +71,7 @@ func (g *gatherer) fetchBySSH(ctx context.Context, u git.URL, protocol string, r
 	buffered := bufio.NewReader(output)
 	if _, err := buffered.Peek(1); err != nil {
 		end()
-		return nil, fault.Blocked.Errorf("ssh to %s failed: %s", u.Host, plain.Line(strings.TrimSpace(said.String()))).Hint("%s", g.tokenHint(ctx, u))
+		return nil, fault.Blocked.Errorf("ssh to %s failed: %s", u.Host, plain.Line(strings.TrimSpace(string(said)))).Hint("%s", g.tokenHint(ctx, u))
 	}
 	if request == nil {
 		return readCloser{io.MultiReader(strings.NewReader(git.Packet("# service="+git.UploadPack+"\n")+git.Flush), buffered), end}, nil
@@ -93,12 +93,4 @@ type closer func()
 func (c closer) Close() error {
 	c()
 	return nil
-}
-
-// head keeps the start of what is written to it.
-type head struct{ kept *bytes.Buffer }
-
-func (h head) Write(p []byte) (int, error) {
-	h.kept.Write(p[:min(len(p), maxExcuse-h.kept.Len())])
-	return len(p), nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -53,9 +54,14 @@ func Init(t testing.TB, parent, name, script string) string {
 // Handler serves the repositories below root by git's smart HTTP protocol.
 func Handler(t testing.TB, root string) http.Handler {
 	t.Helper()
+	return backend(t, root)
+}
+
+func backend(t testing.TB, root string, variables ...string) http.Handler {
+	t.Helper()
 	return &cgi.Handler{
 		Path:   filepath.Join(Sh(t, root, "git --exec-path"), "git-http-backend"),
-		Env:    append([]string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}, env...),
+		Env:    slices.Concat([]string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}, env, variables),
 		Stderr: t.Output(),
 	}
 }
