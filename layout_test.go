@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/store"},
 	{"internal/guest", "internal/git", "internal/netpolicy", "internal/recipe", "internal/harness"},
 	{"internal/spec", "client"},
-	{"internal/link", "internal/frame", "internal/datadir", "envs"},
+	{"internal/link", "internal/frame", "internal/datadir", "internal/download", "envs"},
 	{"internal/fault", "internal/ident", "internal/plain", "internal/progress", "internal/redact", "internal/termmode", "internal/unixsock", "internal/version"},
 }
 
@@ -90,7 +90,7 @@ func TestTheSmallProgramsStaySmall(t *testing.T) {
 		},
 		"cmd/hangar": {
 			module + "client", module + "envs", module + "internal/cli", module + "internal/git", module + "internal/spec",
-			module + "internal/link", module + "internal/frame", module + "internal/datadir", module + "internal/fault",
+			module + "internal/link", module + "internal/frame", module + "internal/datadir", module + "internal/download", module + "internal/fault",
 			module + "internal/plain", module + "internal/progress", module + "internal/termmode", module + "internal/unixsock", module + "internal/version",
 			"github.com/spf13", "github.com/coder/websocket", "github.com/dustin/go-humanize", "github.com/pkg/sftp", "github.com/kr/fs",
 			"go.yaml.in/yaml", "github.com/bmatcuk/doublestar",

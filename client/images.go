@@ -66,18 +66,24 @@ func (c *Client) followImage(ctx context.Context, path string, request BuildImag
 	if err != nil {
 		return nil, err
 	}
+	return followLog(answer, log, func(e ImageEvent) (string, *Image, *Problem) { return e.Log, e.Image, e.Problem })
+}
+
+// followLog copies the log of an answer's events until one has a result or a problem, and closes the answer.
+func followLog[Event, Result any](answer io.ReadCloser, log io.Writer, split func(Event) (string, *Result, *Problem)) (*Result, error) {
 	defer answer.Close()
 	for events := json.NewDecoder(answer); ; {
-		var event ImageEvent
-		switch err := events.Decode(&event); {
-		case err != nil:
+		var event Event
+		if err := events.Decode(&event); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrLost, err)
-		case event.Problem != nil:
-			return nil, event.Problem
-		case event.Image != nil:
-			return event.Image, nil
 		}
-		if _, err := io.WriteString(log, event.Log); err != nil {
+		lines, result, problem := split(event)
+		if problem != nil {
+			return nil, problem
+		} else if result != nil {
+			return result, nil
+		}
+		if _, err := io.WriteString(log, lines); err != nil {
 			return nil, err
 		}
 	}

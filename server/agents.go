@@ -24,7 +24,7 @@ func (s *Server) assembleAgents(ctx context.Context, gateways *http.ServeMux, do
 	keys := &keyring.Keyring{Vault: doors.Vault, Secret: secret, Dossier: s.sandboxes.Dossier}
 	models := &model.Gateway{Log: s.log, Keyring: keys, Providers: model.NewProviders(s.settings.ModelUpstreams)}
 	gateways.Handle(link.ModelPath, models)
-	agents := &outfit.Outfit{Keyring: keys, Sandboxes: s.sandboxes, Resolve: func(context.Context, keyring.ModelKey, string) string { return "" }}
+	agents := &outfit.Outfit{Keyring: keys, Sandboxes: s.sandboxes, Packs: s.sandboxes.Packs, Resolve: func(context.Context, keyring.ModelKey, string) string { return "" }}
 	s.sandboxes.Outfitters = append(s.sandboxes.Outfitters, agents.Outfitter())
 
 	s.runs, err = run.Open(ctx, run.Parts{

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/api"
+	"github.com/hangar/hangar/internal/download"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/catalog"
@@ -26,6 +27,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/intake"
+	"github.com/hangar/hangar/internal/fleet/pack"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/fleet/reaper"
@@ -78,6 +80,8 @@ func (s *Server) assemble(ctx context.Context) error {
 	parts.Forge = forge.New(forge.Options{
 		Images: parts.Images, Instances: instances, Checkouts: parts.Checkouts, Timeout: s.settings.StepTimeout, Concurrency: s.settings.BuildsAtOnce,
 	})
+	downloads := download.New(download.Options{Mirrors: s.settings.PackMirrors, Environ: os.Environ(), Roots: parts.Images.Roots})
+	parts.Packs = pack.New(pack.Options{Dir: s.dir.Join("packs"), Open: downloads.Open, Providers: instances.Providers, DefaultProvider: s.settings.Provider})
 	environments := &catalog.Catalog{Store: s.store, People: parts.People, Dirs: s.settings.EnvDirs}
 	gateways := http.NewServeMux()
 	instances.Gate, instances.Gateways = gate, gateways
@@ -125,7 +129,7 @@ func (s *Server) assemble(ctx context.Context) error {
 		Log: s.log, People: parts.People, Ledger: parts.Ledger, Sandboxes: s.sandboxes, Checkouts: parts.Checkouts,
 		Doctor: &doctor.Doctor{Planner: planner, Providers: instances.Providers, Agent: agent},
 		Vault:  vault, Policies: policies,
-		Catalog: environments, Builds: s.builds,
+		Catalog: environments, Builds: s.builds, Packs: parts.Packs,
 		Images: &envimage.Images{
 			Catalog: environments, Planner: planner, Forge: parts.Forge, People: parts.People, Bake: s.builds.Bake,
 			Registry: s.settings.Registry, Prefix: s.settings.ImagePrefix,

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hangar/hangar/internal/access/vault"
 	"github.com/hangar/hangar/internal/datadir"
+	"github.com/hangar/hangar/internal/download"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/envimage"
 	"github.com/hangar/hangar/internal/fleet/service"
@@ -35,6 +36,7 @@ type Settings struct {
 	Provider        string
 	EnvDirs         []string
 	RegistryMirrors map[string]string
+	PackMirrors     map[string]string
 	Registry        string
 	ImagePrefix     string
 	CacheLimit      int64 // bytes
@@ -78,6 +80,7 @@ var settings = []setting{
 	{"HANGAR_PROVIDER", func(s *Settings, v string) error { s.Provider = v; return nil }},
 	{"HANGAR_ENV_DIRS", func(s *Settings, v string) (err error) { s.EnvDirs, err = paths(v); return err }},
 	{"HANGAR_REGISTRY_MIRRORS", func(s *Settings, v string) (err error) { s.RegistryMirrors, err = pairs(v); return err }},
+	{download.MirrorsSetting, func(s *Settings, v string) (err error) { s.PackMirrors, err = download.ParseMirrors(v); return err }},
 	{"HANGAR_REGISTRY", func(s *Settings, v string) error { s.Registry = v; return envimage.CheckRegistry(v) }},
 	{"HANGAR_IMAGE_PREFIX", func(s *Settings, v string) error { s.ImagePrefix = v; return envimage.CheckPrefix(v) }},
 	{"HANGAR_CACHE_MAX_GB", func(s *Settings, v string) (err error) { s.CacheLimit, err = gigabytes(v); return err }},

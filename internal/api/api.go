@@ -20,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/disk"
 	"github.com/hangar/hangar/internal/fleet/doctor"
 	"github.com/hangar/hangar/internal/fleet/envimage"
+	"github.com/hangar/hangar/internal/fleet/pack"
 	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/ledger"
@@ -39,6 +40,7 @@ type Parts struct {
 	Catalog   *catalog.Catalog
 	Builds    *build.Builder
 	Images    *envimage.Images
+	Packs     *pack.Packs
 	Disk      *disk.Keeper
 	Doctor    *doctor.Doctor
 	Vault     *vault.Vault
@@ -79,6 +81,7 @@ func New(parts Parts) http.Handler {
 	a.buildRoutes()
 	a.environmentRoutes()
 	a.imageRoutes()
+	a.packRoutes()
 	a.credentialRoutes()
 	a.policyRoutes()
 	a.requestRoutes()

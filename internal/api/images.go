@@ -42,20 +42,28 @@ func (a *api) imageRoute(r route, work func(context.Context, access.Person, stri
 	}
 	r.summary += "; the answer is lines of JSON, each with a log, and the last with an image or a problem"
 	handle(a, r, func(ctx context.Context, caller access.Person, in *building) (*huma.StreamResponse, error) {
-		return &huma.StreamResponse{Body: func(call huma.Context) {
-			_, w := humago.Unwrap(call)
-			events := &imageEvents{w: w, last: time.Now()}
-			image, err := work(progress.Watch(ctx, events.progress), caller, in.Name, in.Body, events)
-			switch started := events.stop(); {
-			case err == nil:
-				events.send(client.ImageEvent{Image: image})
-			case started:
-				events.send(client.ImageEvent{Problem: (*client.Problem)(a.problem(ctx, err))})
-			default:
-				a.refuse(call, err)
-			}
-		}}, nil
+		return a.logged(ctx, func(ctx context.Context, log io.Writer) (any, error) {
+			image, err := work(ctx, caller, in.Name, in.Body, log)
+			return client.ImageEvent{Image: image}, err
+		}), nil
 	})
+}
+
+// logged answers with lines of JSON: work's log and progress, and then the event that it returns or its problem.
+func (a *api) logged(ctx context.Context, work func(context.Context, io.Writer) (any, error)) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(call huma.Context) {
+		_, w := humago.Unwrap(call)
+		events := &imageEvents{w: w, last: time.Now()}
+		last, err := work(progress.Watch(ctx, events.progress), events)
+		switch started := events.stop(); {
+		case err == nil:
+			events.send(last)
+		case started:
+			events.send(client.ImageEvent{Problem: (*client.Problem)(a.problem(ctx, err))})
+		default:
+			a.refuse(call, err)
+		}
+	}}
 }
 
 // imageEvents sends a build's log as it comes.
@@ -96,7 +104,7 @@ func (e *imageEvents) stop() bool {
 }
 
 // send ignores failure: a caller who has gone also ends the request's context.
-func (e *imageEvents) send(event client.ImageEvent) {
+func (e *imageEvents) send(event any) {
 	e.w.Header().Set("Content-Type", "application/x-ndjson")
 	e.last, e.started = time.Now(), true
 	_ = json.NewEncoder(e.w).Encode(event)

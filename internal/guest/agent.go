@@ -96,6 +96,8 @@ func New(options Options) (*Agent, error) {
 	link.Recent.Handle(a.mux, files.Recent)
 	a.sessions.Shell = a.shell
 	a.sessions.Handle(a.mux)
+	link.HasPack.Handle(a.mux, hasPack)
+	link.AddPack.HandleStream(a.mux, addPack)
 	link.Exec.HandleStream(a.mux, a.exec)
 	link.Dial.HandleStream(a.mux, dial)
 	link.Launch.Handle(a.mux, a.launch)

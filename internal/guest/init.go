@@ -54,6 +54,7 @@ func runInit(args []string) error {
 	}
 	if os.Getuid() == 0 {
 		options.SetHostname = setHostname
+		closePackFolder()
 	}
 	if containers.Apart() {
 		options.Relay.DNS = append(options.Relay.DNS, relay.DockerDNS)

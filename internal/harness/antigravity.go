@@ -17,10 +17,23 @@ type antigravity struct{}
 
 func (antigravity) About() About {
 	return About{
-		Name: "antigravity", Program: "agy", APIs: []API{Gemini},
+		Name: "antigravity", Program: "agy", APIs: []API{Gemini}, Pack: antigravityPack(),
 		Instructions: ".gemini/GEMINI.md", Skills: sharedSkills,
 		Conversations: []string{".gemini/antigravity-cli/conversations", ".gemini/antigravity-cli/brain"},
 	}
+}
+
+// antigravityPack has the addresses and sums that other projects quote from Google's release manifest.
+func antigravityPack() Pack {
+	const version = "1.5.18"
+	build := func(arch, file, sha512 string) Source {
+		const release = "https://storage.googleapis.com/antigravity-public/antigravity-cli/" + version + "-6386224290725888/"
+		return Source{Arch: arch, URL: release + file, Integrity: "sha512:" + sha512, From: "antigravity", To: "bin/agy"}
+	}
+	return Pack{Version: version, Sources: []Source{
+		build("amd64", "linux-x64/cli_linux_x64.tar.gz", "ef379ec869719112f696e8c7cfddf776618712e58fc38e53df80801d6528abb4677782c7c8778f9c09c9123fa44c2c32675d228c06f2a8f7a8f4214e75f5bb26"),
+		build("arm64", "linux-arm/cli_linux_arm64.tar.gz", "6c59cbce5a7632083dd4ef594296e52ce0abdc12f8b4ecb55523e093748cf178f8f8383d7e51e9ed7859ea6e46c83a43a7b46364b0e033dd13afb24d6bfbe4c8"),
+	}}
 }
 
 func (antigravity) Configure(s Setup) (variables []string, files []link.File, _ error) {

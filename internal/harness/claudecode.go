@@ -15,7 +15,7 @@ type claudeCode struct{}
 
 func (claudeCode) About() About {
 	return About{
-		Name: "claude-code", Program: "claude", APIs: []API{Anthropic},
+		Name: "claude-code", Program: "claude", APIs: []API{Anthropic}, Pack: claudePack(),
 		Instructions: ".claude/CLAUDE.md", Skills: sharedSkills, Conversations: []string{".claude/projects"}, RepoMCP: ".mcp.json",
 		Login: Login{
 			Kinds: []client.CredentialKind{client.OAuthToken, client.AuthFile},
@@ -23,6 +23,17 @@ func (claudeCode) About() About {
 			Get:   "claude setup-token", Store: "--kind oauth_token --harness claude-code",
 		},
 	}
+}
+
+func claudePack() Pack {
+	const version = "2.1.358"
+	build := func(arch, platform, integrity string) Source {
+		return Source{Arch: arch, URL: npm("@anthropic-ai/claude-code-"+platform, version), Integrity: integrity, From: "package", To: "bin", Only: []string{"claude", "LICENSE.md"}}
+	}
+	return Pack{Version: version, Sources: []Source{
+		build("amd64", "linux-x64", "sha512-hJzq7K+oWwLZAe6VlpCAvk2WE3ZQKybzSveBE3a+9VD5ICQHkoc+J5wu1aiabJuTafMImHES9i9CQYI6LfF1KA=="),
+		build("arm64", "linux-arm64", "sha512-Ygp6cwBQruDgABJMGuNqU9vzBke06TY2XnS6TWr+7LgQfiKSBwqrrTFmKCICdVQRZIw1+Z8OToxAMqvUq+caEg=="),
+	}}
 }
 
 func (claudeCode) Configure(s Setup) (variables []string, files []link.File, _ error) {

@@ -20,13 +20,25 @@ type codex struct{}
 
 func (codex) About() About {
 	return About{
-		Name: "codex", Program: "codex", APIs: []API{OpenAI},
+		Name: "codex", Program: "codex", APIs: []API{OpenAI}, Pack: codexPack(),
 		Instructions: ".codex/AGENTS.md", Skills: ".codex/skills", Conversations: []string{".codex/sessions"}, RepoMCP: codexConfig,
 		Login: Login{
 			Kinds: []client.CredentialKind{client.AuthFile}, Hosts: []string{"chatgpt.com", "auth.openai.com"},
 			Get: "codex login", Store: "--kind auth_file --harness codex < ~/.codex/auth.json",
 		},
 	}
+}
+
+// codexPack has the whole of its folder: without the helpers there it runs no command, and still exits 0.
+func codexPack() Pack {
+	const version = "0.177.3"
+	build := func(arch, platform, cpu, integrity string) Source {
+		return Source{Arch: arch, URL: npm("@openai/codex", version+"-"+platform), Integrity: integrity, From: "package/vendor/" + cpu + "-unknown-linux-musl"}
+	}
+	return Pack{Version: version, Sources: []Source{
+		build("amd64", "linux-x64", "x86_64", "sha512-l6avzBA53njl5CfebGNa2PN/sYb7QrNMgb598P9SRgpGmemNGVrt3IeW8Ov4ZCsZdMzkoZvl897mBzR+RjzRmg=="),
+		build("arm64", "linux-arm64", "aarch64", "sha512-UKpOueFYuSQzb9g004tLHgrGbTTBSQ9NVU5AOLxI+urQkaXayKKrEUj5SJtnmdmm8ADSboSICNIT3EUplwoXPA=="),
+	}}
 }
 
 func (codex) Configure(s Setup) (variables []string, files []link.File, _ error) {

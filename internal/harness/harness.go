@@ -57,13 +57,11 @@ type About struct {
 	// RepoMCP is the file of a checkout from which it would start MCP servers, or "".
 	RepoMCP string
 	Login   Login
+	Pack    Pack
 }
 
-// PackFolder has a folder for each pack in a sandbox.
-const PackFolder = "/opt/hangar/harness"
-
 // Path is where a sandbox has the program.
-func (a About) Path() string { return path.Join(PackFolder, a.Name, "bin", a.Program) }
+func (a About) Path() string { return path.Join(link.PackFolder, a.Name, "bin", a.Program) }
 
 // Login is how a harness is used with a subscription. The zero Login means that it can't be.
 type Login struct {

@@ -15,13 +15,28 @@ type pi struct{}
 
 func (pi) About() About {
 	return About{
-		Name: "pi", Program: "pi", APIs: []API{Anthropic, OpenAI},
+		Name: "pi", Program: "pi", APIs: []API{Anthropic, OpenAI}, Pack: piPack(),
 		Instructions: ".pi/agent/AGENTS.md", Skills: sharedSkills, Conversations: []string{".pi/agent/sessions"},
 		Login: Login{
 			Kinds: []client.CredentialKind{client.AuthFile},
 			Hosts: slices.Concat(claudeCode{}.About().Login.Hosts, codex{}.About().Login.Hosts),
 			Get:   "pi, and then /login", Store: "--kind auth_file --harness pi < ~/.pi/agent/auth.json",
 		},
+	}
+}
+
+// piPack needs few packages: pi's bundle holds all the others, and these three depend on none.
+func piPack() Pack {
+	const version, name, folder = "1.10.0", "@earendil-works/pi-coding-agent", link.PackFolder + "/pi"
+	return Pack{
+		Version: version,
+		Sources: append([]Source{
+			nodeModule(name, version, "sha512-9300XHCA+1ZeRH8QeDhA2JVKhDhRAtyUZ5/goIzDMy0dfmNH+K4/wtLZczrSy10KyULW3c2a6E8XLmHqr6rArg=="),
+			nodeModule("@silvia-odwyer/photon-node", "0.3.4", "sha512-bnly4BKB3KDTFxrUIcgCLbaeVVS8lrAkri1pEzskpmxu9MdfGQTy8b8EgcD83ywD3RPMsIulY8xJH5Awa+t9fA=="),
+			nodeModule("jiti", "2.7.0", "sha512-AC/7JofJvZGrrneWNaEnJeOLUx+JlGt7tNa0wZiRPT4MY1wmfKjt2+6O2p2uz2+skll8OZZmJMNqeke7kKbNgQ=="),
+			nodeModule("quickjs-wasi", "3.6.2", "sha512-FCqGtGOrMgzUiIrMNMA2YnsOxCNwo31dzqXvclXUC6xeT35NJLKXQJsvbeCTjvoFAwZgEAPg8U6+KAPDGXn8Mg=="),
+		}, node()...),
+		Launcher: "#!/bin/sh\nexec " + folder + "/node/bin/node " + folder + "/node_modules/" + name + "/dist/bundle/cli.js \"$@\"\n",
 	}
 }
 

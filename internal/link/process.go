@@ -61,9 +61,14 @@ type Exit struct {
 // Run runs command to its end. A nil stdin is empty and a nil writer discards.
 // If stdin or a writer fails, the command is hung up on and Run returns that error.
 func (c *Conn) Run(ctx context.Context, command Command, stdin io.Reader, stdout, stderr io.Writer) (Exit, error) {
+	return run(ctx, c, Exec, command, stdin, stdout, stderr)
+}
+
+// run is Run for any call whose stream behaves as that of [Exec].
+func run[In any](ctx context.Context, c *Conn, call Call[In, None], request In, stdin io.Reader, stdout, stderr io.Writer) (Exit, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	_, stream, err := Exec.Open(ctx, c, command)
+	_, stream, err := call.Open(ctx, c, request)
 	if err != nil {
 		return Exit{}, err
 	}

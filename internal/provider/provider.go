@@ -54,6 +54,14 @@ type Cache interface {
 	Size(ctx context.Context) (int64, error)
 }
 
+// PackMounter is a provider that keeps one copy of a pack for all roots. One that it holds costs a start next to nothing.
+type PackMounter interface {
+	// PreparePack makes it hold the pack, until a Prune.
+	PreparePack(ctx context.Context, pack Pack) error
+	// HoldsPack is cheap.
+	HoldsPack(pack Pack) bool
+}
+
 // Snapshotter is a provider that can write a running instance down, with its memory,
 // files and services, and make any number of instances from that.
 type Snapshotter interface {
@@ -128,6 +136,14 @@ type Root struct {
 	// Build, if set, is a layer that replaces link.Workspace and link.Home whole, and
 	// holds nothing else. Instances of many builds share one copy of Image.
 	Build v1.Layer
+	// Packs are added to Image, whose own layers stay shared. The user cannot change them.
+	Packs []Pack
+}
+
+// Pack is a layer that holds one folder, Name under link.PackFolder.
+type Pack struct {
+	Name  string
+	Layer v1.Layer
 }
 
 // Resources are limits. Where one cannot be set, Check says so. Zero is no limit.

@@ -10,7 +10,11 @@ import (
 
 var harnesses = []string{"claude-code", "codex", "pi", "antigravity"}
 
-func checkHarness(name string) error {
+// Harnesses lists the names of the harnesses.
+func Harnesses() []string { return slices.Clone(harnesses) }
+
+// CheckHarness says whether name is one of [Harnesses].
+func CheckHarness(name string) error {
 	if !slices.Contains(harnesses, name) {
 		return fault.Invalid.Errorf("unknown harness %s", quote(name)).Hint("%s", didYouMean(name, harnesses))
 	}

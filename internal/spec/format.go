@@ -39,7 +39,7 @@ var formats = map[string]func(string) error{
 	"resolution":  matching(`^[1-9][0-9]{2,3}x[1-9][0-9]{2,3}$`, "a resolution", "Write it as in 1280x800."),
 	"header":      matching(`^[A-Za-z0-9][A-Za-z0-9_-]*$`, "a header's name", "Write NAME: value, as in Authorization: Bearer x."),
 	"secret":      checkSecretName,
-	"harness":     checkHarness,
+	"harness":     CheckHarness,
 	"file":        checkFile,
 	"remote":      checkRemote,
 	"ref":         checkRef,

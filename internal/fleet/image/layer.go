@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/hangar/hangar/internal/harness"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/provider/rootfs"
 )
@@ -40,6 +41,11 @@ func (s *Store) addLayer(ctx context.Context, stack Stack) (v1.Hash, error) {
 		return v1.Hash{}, err
 	}
 	l.file(link.AgentPath, 0o755, agent)
+	l.folder(link.PackFolder, 0o1777, 0)
+	for _, h := range harness.All() { // each is on the PATH once the sandbox has its pack
+		about := h.About()
+		l.add(tar.Header{Typeflag: tar.TypeSymlink, Name: l.place(path.Join(path.Dir(link.AgentPath), about.Program)), Linkname: about.Path(), Mode: 0o777}, nil)
+	}
 	l.folder("/tmp", 0o1777, 0)
 	l.folder(link.Workspace, 0o755, link.UID)
 	l.folder(link.Home, 0o755, link.UID)

@@ -97,6 +97,9 @@ func (s *Store) Resolve(ctx context.Context, ref string, trusted bool) (Image, e
 	return s.Finish(ctx, stack)
 }
 
+// Roots returns the authorities that the server trusts for what it downloads.
+func (s *Store) Roots() *x509.CertPool { return s.roots() }
+
 // stamp changes when a file does, and costs no read.
 func stamp(info os.FileInfo) string {
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())

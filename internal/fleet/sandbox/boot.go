@@ -10,6 +10,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/build"
 	"github.com/hangar/hangar/internal/fleet/intake"
 	"github.com/hangar/hangar/internal/fleet/stage"
+	"github.com/hangar/hangar/internal/harness"
 	"github.com/hangar/hangar/internal/ident"
 	"github.com/hangar/hangar/internal/recipe"
 )
@@ -71,7 +72,7 @@ func (r *record) becomeUsable() {
 	r.Attempt.Usable, r.Effort, r.FirstUsable = true, build.TakeWhatThereIs, cmp.Or(r.FirstUsable, time.Now().UTC())
 }
 
-// gather gets the images of the sandbox and its services, and puts them on the record.
+// gather gets the images of the sandbox and its services and its packs, and puts them on the record.
 func (m *Manager) gather(ctx context.Context, b *box) (stage.Blueprint, error) {
 	r := b.now()
 	blueprint := stage.Blueprint{
@@ -86,7 +87,10 @@ func (m *Manager) gather(ctx context.Context, b *box) (stage.Blueprint, error) {
 			return err
 		}
 		leftOut := blueprint.AddServices(ctx, m.Images)
+		var warnings []string
+		blueprint.Packs, warnings = m.Packs.ForStart(ctx, r.Plan.Provider, r.Plan.Agent.Harness, r.Plan.Agent.Allowed(harness.Names()))
 		b.note(func(r *record) {
+			r.warn(warnings...)
 			contents := blueprint.Contents()
 			r.Attempt.Images, r.Attempt.ImageEnv, r.Attempt.Services = blueprint.Images(), contents.ImageEnv, contents.Services
 			r.Attempt.Failures = append(r.Attempt.Failures, leftOut...)

@@ -24,6 +24,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/intake"
+	"github.com/hangar/hangar/internal/fleet/pack"
 	"github.com/hangar/hangar/internal/fleet/stage"
 	"github.com/hangar/hangar/internal/fleet/warm"
 	"github.com/hangar/hangar/internal/ledger"
@@ -48,6 +49,7 @@ type Parts struct {
 	Instances *instance.Launcher
 	Images    *image.Store
 	Forge     *forge.Forge
+	Packs     *pack.Packs
 	Checkouts *checkout.Checkouts
 	Stages    *stage.Stages
 	Warmer    *warm.Warmer

@@ -19,6 +19,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/intake"
+	"github.com/hangar/hangar/internal/fleet/pack"
 	"github.com/hangar/hangar/internal/fleet/service"
 	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/link"
@@ -41,6 +42,7 @@ type Blueprint struct {
 	Image    image.Image
 	Services []service.Resolved
 	Build    build.Choice
+	Packs    []pack.Pack
 	// Personal: its scripts need something that only a sandbox gets, such as copied files.
 	Personal bool
 
@@ -56,6 +58,9 @@ func (b Blueprint) Line() store.Line {
 func (b Blueprint) Order() instance.Order {
 	order := b.Plan.InstanceOrder(b.Image.Root)
 	order.Root.Build = b.Build.Layer
+	for _, p := range b.Packs {
+		order.Root.Packs = append(order.Root.Packs, p.Root())
+	}
 	for _, s := range b.Services {
 		order.Services = append(order.Services, s.Container)
 	}
@@ -100,11 +105,18 @@ func (b Blueprint) dir() string {
 	return b.Source.Dir
 }
 
-// Images lists the digests of its image and its services'.
+// Images lists the digests of its image, its services' and its packs.
 func (b Blueprint) Images() []string {
 	digests := []string{b.Image.Digest}
 	for _, s := range b.Services {
 		digests = append(digests, s.Digest)
+	}
+	return append(digests, b.packs()...)
+}
+
+func (b Blueprint) packs() (digests []string) {
+	for _, p := range b.Packs {
+		digests = append(digests, p.Digest.String())
 	}
 	return digests
 }
@@ -179,7 +191,7 @@ func (s *Stages) Complete(ctx context.Context, b Blueprint) (_ Blueprint, err er
 		built = b.Build.Info.ID
 	}
 	p := b.Plan
-	first := digest(b.Line(), p.RuntimeClass, p.Resources, p.Egress, b.Image.Identity, b.Image.Env, built, b.dir(), services, serviceFiles)
+	first := digest(b.Line(), p.RuntimeClass, p.Resources, p.Egress, b.Image.Identity, b.Image.Env, built, b.dir(), services, serviceFiles, b.packs())
 	b.keys = map[Stage]string{Services: first, Ready: digest(first, tree, p.Setup, p.Runtime, b.Build.Installed)}
 	return b, err
 }

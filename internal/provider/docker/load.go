@@ -54,12 +54,12 @@ func newArchive(root provider.Root, name string, labels map[string]string) (*arc
 	if a.layers, err = root.Image.Layers(); err != nil {
 		return nil, err
 	}
-	if root.Build != nil {
-		diffID, err := root.Build.DiffID()
+	for _, layer := range addedLayers(root) {
+		diffID, err := layer.DiffID()
 		if err != nil {
 			return nil, err
 		}
-		a.layers, a.config.RootFS.DiffIDs = append(slices.Clip(a.layers), root.Build), append(a.config.RootFS.DiffIDs, diffID)
+		a.layers, a.config.RootFS.DiffIDs = append(slices.Clip(a.layers), layer), append(a.config.RootFS.DiffIDs, diffID)
 	}
 	// The engine gives a size for each entry.
 	a.config.History = slices.Repeat([]v1.History{{CreatedBy: "hangar"}}, len(a.layers))

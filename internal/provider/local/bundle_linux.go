@@ -91,6 +91,9 @@ func sandboxContainer(spec provider.Spec, l layout) container {
 			mounts = append(mounts, specs.Mount{Source: buildFile(folder), Destination: folder, Type: "erofs"})
 		}
 	}
+	for _, pack := range spec.Root.Packs {
+		mounts = append(mounts, packMount(pack))
+	}
 	if l.HostUsr {
 		mounts = append(mounts, readOnly("/usr", "/usr"))
 	}

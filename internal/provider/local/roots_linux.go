@@ -58,6 +58,10 @@ func erofs(digest v1.Hash, file, folder string, layers func() ([]v1.Layer, error
 func disksOf(root provider.Root) ([]disk, error) {
 	digest, err := root.Image.Digest()
 	disks := []disk{erofs(digest, rootFile, "/", func() ([]v1.Layer, error) { return withTmpOnDisk(root.Image) })}
+	for _, pack := range root.Packs {
+		d, failure := packDisk(pack)
+		disks, err = append(disks, d), errors.Join(err, failure)
+	}
 	if err != nil || root.Build == nil {
 		return disks, err
 	}
@@ -84,9 +88,11 @@ func (c rootCache) link(ctx context.Context, root provider.Root, in instance, ow
 	return paths, nil
 }
 
+func (c rootCache) path(d disk) string { return filepath.Join(string(c), d.name+diskVersion+d.file) }
+
 // use calls take with d's file, written first unless someone already has.
 func (c rootCache) use(ctx context.Context, d disk, take func(cached string) error) error {
-	cached := filepath.Join(string(c), d.name+diskVersion+d.file)
+	cached := c.path(d)
 	// Twice, in case a prune takes the new file before it is used.
 	for tries := 0; ; tries++ {
 		if err := errors.Join(os.Chtimes(cached, time.Time{}, time.Now()), take(cached)); !errors.Is(err, fs.ErrNotExist) || tries == 2 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fleet/keyring"
+	"github.com/hangar/hangar/internal/fleet/pack"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/harness"
@@ -20,8 +21,9 @@ import (
 // Outfit is safe for concurrent use.
 type Outfit struct {
 	Keyring *keyring.Keyring
-	// Sandboxes is needed only by Ready.
+	// Sandboxes and Packs are needed only by Ready.
 	Sandboxes *sandbox.Manager
+	Packs     *pack.Packs
 	// Resolve returns the id that a policy stands for, or "" to leave the choice to the harness.
 	Resolve func(ctx context.Context, key keyring.ModelKey, policy string) string
 }

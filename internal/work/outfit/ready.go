@@ -44,6 +44,9 @@ func (o *Outfit) Ready(ctx context.Context, id string, conn *link.Conn, choice C
 		return Agent{}, err
 	}
 	about := h.About()
+	if err := o.Packs.Deliver(ctx, conn, d.Plan.Provider, about.Name); err != nil {
+		return Agent{}, err
+	}
 	err = o.Sandboxes.Amend(ctx, id, func(p plan.Plan) (plan.Plan, error) {
 		p.Agent = p.Agent.Choosing(about.Name, choice.Model)
 		return p, nil
