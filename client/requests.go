@@ -34,7 +34,7 @@ type Request struct {
 	SandboxID  string       `json:"sandbox_id"`
 	Sandbox    string       `json:"sandbox" doc:"Its name"`
 	Owner      string       `json:"owner"`
-	RunID      string       `json:"run_id,omitempty" doc:"The run during which it was made"`
+	RunID      string       `json:"run_id,omitempty" doc:"The run that made it, unless that was an interface"`
 	Kind       RequestKind  `json:"kind" enum:"secret,egress"`
 	Target     string       `json:"target" doc:"A variable's name, or HOST or HOST:PORT"`
 	Why        string       `json:"why" doc:"The sandbox's own words, which nobody has checked"`

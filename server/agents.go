@@ -38,7 +38,7 @@ func (s *Server) assembleAgents(ctx context.Context, gateways *http.ServeMux, do
 
 	s.assembleGit(gateways, doors, keys)
 
-	s.requests = request.New(request.Parts{Log: s.log, Store: s.store, Keyring: keys, Amend: s.sandboxes.Amend, RunOf: s.runs.Current})
+	s.requests = request.New(request.Parts{Log: s.log, Store: s.store, Keyring: keys, Amend: s.sandboxes.Amend, TurnOf: s.runs.Turn})
 	doors.Requests = s.requests
 	gateways.Handle(link.EnvPath, envinfo.Gateway(keys, s.requests))
 	s.sandboxes.Outfitters, s.sandboxes.Redactor = append(s.sandboxes.Outfitters, envinfo.Outfitter()), keys.Redactor

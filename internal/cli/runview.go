@@ -54,7 +54,13 @@ func (v *runView) follow(ctx context.Context, c *persistent, id string) error {
 	} else if err != nil {
 		return err
 	}
-	return v.outcome(run)
+	err = v.outcome(run)
+	var waiting strings.Builder
+	requests, _ := c.Requests(ctx, run.SandboxID, false) // only a reminder
+	if writeWaiting(&waiting, requests); len(requests) > 0 {
+		v.say("%s", strings.TrimSuffix(waiting.String(), "\n"))
+	}
+	return err
 }
 
 func (v *runView) event(e client.RunEvent) (err error) {

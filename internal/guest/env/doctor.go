@@ -21,7 +21,7 @@ import (
 )
 
 // doctorPatience is short, since a missing server is one of the things that doctor is run to find.
-const doctorPatience = 5 * time.Second
+const doctorPatience = 10 * time.Second
 
 type diagnosis struct {
 	link.EnvStatus
@@ -30,8 +30,6 @@ type diagnosis struct {
 }
 
 func (c Command) doctor(ctx context.Context, out printer) error {
-	tools := make(chan map[string]string, 1)
-	go func() { tools <- toolVersions(ctx) }()
 	var found diagnosis
 	asking, cancel := context.WithTimeout(ctx, doctorPatience)
 	defer cancel()
@@ -45,7 +43,7 @@ func (c Command) doctor(ctx context.Context, out printer) error {
 	if units, err := c.Units(); err == nil {
 		found.Processes = link.Health(units)
 	}
-	found.Tools = <-tools
+	found.Tools = toolVersions(ctx) // last, or their load could pass for a missing server
 	return out.print(found, found.write)
 }
 

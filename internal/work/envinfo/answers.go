@@ -17,7 +17,7 @@ import (
 
 const (
 	// guestPatience bounds a question back to the sandbox.
-	guestPatience = 30 * time.Second
+	guestPatience = time.Minute
 	maxDiagnosis  = 1 << 20
 )
 

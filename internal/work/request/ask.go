@@ -20,7 +20,7 @@ const (
 	maxPerTurn = 5
 	maxWaiting = 5  // of one sandbox
 	maxPerHour = 30 // to one owner
-	// looseTurn is how far back a turn reaches outside any run, as in a shell or a harness's own interface.
+	// looseTurn is how far back a turn reaches when no run marks it, as in a shell or a harness's own interface.
 	looseTurn = 10 * time.Minute
 
 	maxWhy    = 500 // characters
@@ -82,10 +82,9 @@ func (k *Desk) draft(ctx context.Context, d sandbox.Dossier, ask link.Ask) (row 
 	// Before, for a secret of several lines, and after, for one that an escape sequence split.
 	why := redactor.String(strings.Join(strings.Fields(plain.Text(redactor.String(ask.Why))), " "))
 	row = store.Request{
-		ID: ident.New(), SandboxID: d.ID, Sandbox: d.Name, OwnerID: d.Person.ID, Owner: d.Owner,
+		ID: ident.New(), SandboxID: d.ID, Sandbox: d.Name, OwnerID: d.Person.ID, Owner: d.Owner, RunID: k.TurnOf(d.ID),
 		Kind: ask.Kind, Why: why, State: string(client.RequestPending), CreatedAt: time.Now().UTC().Truncate(time.Millisecond),
 	}
-	row.RunID, _ = k.RunOf(d.ID)
 	if ask.Kind == string(client.RequestEgress) {
 		ask.Target = strings.ToLower(ask.Target)
 	}

@@ -22,8 +22,8 @@ type Parts struct {
 	Keyring *keyring.Keyring
 	// Amend is [sandbox.Manager.Amend].
 	Amend func(ctx context.Context, id string, edit sandbox.Amendment) error
-	// RunOf returns the id of a sandbox's current run, or "".
-	RunOf func(sandboxID string) (runID string, maxCostUSD float64)
+	// TurnOf returns the id of the run that is a sandbox's current turn, or "".
+	TurnOf func(sandboxID string) (runID string)
 }
 
 // Desk is safe for concurrent use.

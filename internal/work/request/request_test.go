@@ -58,7 +58,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t, admin: person("admin", access.Admin), ann: person("ann", access.Member), bob: person("bob", access.Member), boxes: map[string]sandbox.Dossier{}}
 	v := vault.New(vault.Options{Store: s, People: access.New(s, log), KeyFile: filepath.Join(dir, "vault.key")})
 	r.Desk = New(Parts{
-		Log: log, Store: s, Amend: r.amend, RunOf: func(string) (string, float64) { return r.run, 0 },
+		Log: log, Store: s, Amend: r.amend, TurnOf: func(string) string { return r.run },
 		Keyring: &keyring.Keyring{Vault: v, Dossier: func(id string) (sandbox.Dossier, error) { return r.box(id), nil }},
 	})
 	r.put("box", r.ann, client.Running)

@@ -92,6 +92,14 @@ func (r *Runs) Current(sandboxID string) (runID string, maxCostUSD float64) {
 	return "", 0
 }
 
+// Turn is Current's id, unless that run is an interface, in which hangar can't tell one turn from the next.
+func (r *Runs) Turn(sandboxID string) (runID string) {
+	if l := r.liveIn(sandboxID); l != nil && !l.now().Interactive {
+		return l.id
+	}
+	return ""
+}
+
 func (r *Runs) liveIn(sandboxID string) *live {
 	r.mu.Lock()
 	defer r.mu.Unlock()
