@@ -123,7 +123,8 @@ func (a *api) workRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			return reply(a.Checkouts.Sync(ctx, sandbox.ID, conn, in.Body.Upload))
+			synced, err := a.Checkouts.Sync(ctx, sandbox.ID, conn, in.Body.Upload)
+			return reply(synced, a.Sandboxes.MaskError(sandbox.ID, err))
 		})
 }
 

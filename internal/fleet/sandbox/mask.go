@@ -33,6 +33,14 @@ func (r *record) holdingSecrets(variables []string) (names []string) {
 
 func (b *box) mask(text string) string { return b.now().mask(text) }
 
+// MaskError is for an error that may quote the sandbox with that id, and came over a link from Attach.
+func (m *Manager) MaskError(id string, err error) error {
+	if b, gone := m.byID(id); gone == nil {
+		return b.maskError(err)
+	}
+	return err
+}
+
 // maskError keeps the chain of err, and so its kind and hint.
 func (b *box) maskError(err error) error {
 	if err == nil {
