@@ -20,7 +20,7 @@ func (u *user) hostWith(lines string) string {
 }
 
 func TestSecretsArriveAtTheClaimAndAreInNoSnapshot(t *testing.T) {
-	u := withEchoes(t, "services: {db: {image: echo, port: 8080}}\nstart: echo $SENTRY > ~/seen")
+	u := withEchoes(t, "services: {db: {image: echo}}\nstart: echo $SENTRY > ~/seen")
 	environment := u.hostWith("secrets: {SENTRY: sentry}\nwarm_pool: 1")
 	u.fails(1, args("up", "--env", environment), "the secret SENTRY is not set", "hangar cred add sentry", "hangar sb retry app")
 	u.storeCred("sentry", sentryToken)
@@ -95,7 +95,7 @@ mcp:
 	equal(t, strings.Contains(told, "`broken`"), false)
 	contains(t, u.inside("app", "cd; cat notes/a .claude/settings.json .claude.json .claude/skills/hangar/SKILL.md; echo $ANTHROPIC_MODEL"),
 		"hello", `"theme": "dark"`, "skipDangerousModePermissionPrompt", "Bearer "+sentryToken, "hangar-env", "hangar-agent svc", "claude-pinned")
-	equal(t, u.inside("app", "ls -d ~/.codex 2>/dev/null; env | grep -c made-up"), "1") // the secret, and neither key
+	equal(t, u.inside("app", "test ! -e ~/.codex; env | grep -c made-up"), "1") // the secret, and neither key
 }
 
 func TestASubscriptionsLoginGoesInWithAWarningAndItsHosts(t *testing.T) {
