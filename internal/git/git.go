@@ -17,6 +17,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/plain"
@@ -163,6 +164,9 @@ func Said(err error, phrases ...string) bool {
 
 // summarize joins the last lines of standard error, less progress and advice.
 func summarize(stderr string) string {
+	if len(stderr) >= maxStderr { // its first word is cut short, and part of a secret would not be masked
+		stderr = strings.TrimLeftFunc(stderr, func(r rune) bool { return !unicode.IsSpace(r) })
+	}
 	var lines []string
 	for _, line := range strings.FieldsFunc(stderr, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line, "fatal: "), "error: "))

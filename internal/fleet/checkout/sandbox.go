@@ -37,7 +37,11 @@ func (s sandbox) run(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	if err != nil || exit.Code == 0 {
 		return err
 	}
-	said := plain.Line(strings.Join(strings.Fields(string(stderr)), " "))
+	words := strings.Fields(string(stderr))
+	if len(stderr) == maxHead && len(words) > 0 {
+		words = words[:len(words)-1] // part of a secret would not be masked
+	}
+	said := plain.Line(strings.Join(words, " "))
 	failure := fault.Failed.Errorf("%s ended with status %d in the sandbox: %s", path.Base(args[0]), exit.Code, said)
 	if strings.Contains(strings.ToLower(said), "no space left") {
 		return failure.Hint("%s If the sandbox has a limit, raise resources.disk_gb.", fault.DiskFullHint)
@@ -45,11 +49,13 @@ func (s sandbox) run(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	return failure
 }
 
+const maxHead = 1024
+
 // head keeps the start of what is written to it.
 type head []byte
 
 func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), 1024-len(*h))]...)
+	*h = append(*h, p[:min(len(p), maxHead-len(*h))]...)
 	return len(p), nil
 }
 

@@ -52,7 +52,7 @@ func (c Command) relayMCP(ctx context.Context) error {
 			})
 		}
 		if err != nil {
-			return nil //nolint:nilerr // the end of the input is how a client leaves
+			return nil // the end of the input is how a client leaves
 		}
 	}
 }

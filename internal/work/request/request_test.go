@@ -143,7 +143,7 @@ func TestABadRequestChangesNothing(t *testing.T) {
 	} {
 		r.refused(bad.want, bad.words)(r.ask("box", bad.kind, bad.target))
 	}
-	for why, words := range map[string]string{" \x1b[1m\n": "no reason", strings.Repeat("é", maxWhy+1): "too long"} {
+	for why, words := range map[string]string{"\x1b[1m\n": "no reason", strings.Repeat("é", maxWhy+1): "too long"} {
 		r.refused(fault.Invalid, words)(r.Ask(t.Context(), r.box("box"), link.Ask{Kind: "secret", Target: "KEY", Why: why}))
 	}
 	if r.count() != 0 {
