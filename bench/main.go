@@ -21,6 +21,8 @@ var suites = []suite{
 	{"crowd", 3, crowdRows},
 	{"memory", 1, memoryRows},
 	{"command", 101, commandRows},
+	{"gateway", 51, gatewayRows},
+	{"stream", 1, streamRows},
 	{"start", 21, startRows},
 	{"gvisor", 5, gvisorRows},
 	{"disk", 1, diskRows},

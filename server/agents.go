@@ -22,19 +22,23 @@ func (s *Server) assembleAgents(ctx context.Context, gateways *http.ServeMux, do
 		return err
 	}
 	keys := &keyring.Keyring{Vault: doors.Vault, Secret: secret, Dossier: s.sandboxes.Dossier}
-	models := &model.Gateway{Log: s.log, Keyring: keys, Providers: model.NewProviders(s.settings.ModelUpstreams)}
-	gateways.Handle(link.ModelPath, models)
-	agents := &outfit.Outfit{Keyring: keys, Sandboxes: s.sandboxes, Packs: s.sandboxes.Packs, Resolve: func(context.Context, keyring.ModelKey, string) string { return "" }}
+	if s.models, err = s.openModels(ctx, keys); err != nil {
+		return err
+	}
+	gateways.Handle(link.ModelPath, s.models)
+	doors.Tapes = s.models.Tapes
+	policies := &model.Policies{Log: s.log, Store: s.store, Providers: s.models.Providers}
+	agents := &outfit.Outfit{Keyring: keys, Sandboxes: s.sandboxes, Packs: s.sandboxes.Packs, Resolve: policies.Resolve}
 	s.sandboxes.Outfitters = append(s.sandboxes.Outfitters, agents.Outfitter())
 
 	s.runs, err = run.Open(ctx, run.Parts{
 		Log: s.log, Store: s.store, Ledger: doors.Ledger, People: doors.People, Sandboxes: s.sandboxes, Keyring: keys, Outfit: agents,
-		Conversations: s.conversations(),
+		Conversations: s.conversations(), Spent: s.models.Spent,
 	})
 	if err != nil {
 		return err
 	}
-	doors.Runs, s.sandboxes.Occupant = s.runs, s.runs
+	doors.Runs, s.sandboxes.Occupant, s.models.RunOf = s.runs, s.runs, s.runs.Current
 
 	s.assembleGit(gateways, doors, keys)
 

@@ -144,6 +144,7 @@ func (s *Server) assemble(ctx context.Context) error {
 	}
 	s.runs.Recover()
 	s.reaper = &reaper.Reaper{Log: s.log, Store: s.store, Sandboxes: s.sandboxes, Disk: doors.Disk, Holder: holder, SaveEvery: s.settings.SaveInterval}
+	s.reaper.Expiries = append(s.reaper.Expiries, s.models.Tidy)
 	s.handler = api.New(doors)
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/reaper"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/fleet/warm"
+	"github.com/hangar/hangar/internal/gate/model"
 	"github.com/hangar/hangar/internal/store"
 	"github.com/hangar/hangar/internal/unixsock"
 	"github.com/hangar/hangar/internal/version"
@@ -48,6 +49,7 @@ type Server struct {
 	sandboxes *sandbox.Manager
 	warmer    *warm.Warmer
 	builds    *build.Builder
+	models    *model.Gateway
 	reaper    *reaper.Reaper
 	requests  *request.Desk
 	runs      *run.Runs

@@ -21,7 +21,6 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/envimage"
 	"github.com/hangar/hangar/internal/fleet/service"
-	"github.com/hangar/hangar/internal/gate/model"
 	"github.com/hangar/hangar/internal/provider/docker"
 )
 
@@ -57,6 +56,9 @@ type Settings struct {
 	SnapshotLimit   int64 // bytes
 	PoolLimit       int
 	ModelUpstreams  map[string]string
+	ModelPrices     string  // JSON
+	ModelMaxCostUSD float64 // for one sandbox; 0 is no cap
+	TapeRetention   time.Duration
 	LogLevel        slog.Level
 
 	// VaultKey is a secret: keep Settings out of logs.
@@ -97,6 +99,9 @@ var settings = []setting{
 	{"HANGAR_SNAPSHOTS_MAX_GB", func(s *Settings, v string) (err error) { s.SnapshotLimit, err = orZero(v, gigabytes); return err }},
 	{"HANGAR_WARM_POOL_MAX", func(s *Settings, v string) (err error) { s.PoolLimit, err = orZero(v, count); return err }},
 	{"HANGAR_MODEL_GATEWAY_UPSTREAMS", func(s *Settings, v string) (err error) { s.ModelUpstreams, err = upstreams(v); return err }},
+	{"HANGAR_MODEL_PRICES", func(s *Settings, v string) (err error) { s.ModelPrices, err = prices(v); return err }},
+	{"HANGAR_MODEL_MAX_COST_USD", func(s *Settings, v string) (err error) { s.ModelMaxCostUSD, err = amount(v); return err }},
+	{"HANGAR_TAPE_RETENTION_DAYS", func(s *Settings, v string) (err error) { s.TapeRetention, err = days(v); return err }},
 	{"HANGAR_MEMBER_HOST", func(s *Settings, v string) (err error) { s.MemberHost, err = truth(v); return err }},
 	{"HANGAR_MEMBER_MAX_CPUS", func(s *Settings, v string) (err error) { s.MemberCPUs, err = count(v); return err }},
 	{"HANGAR_MEMBER_MAX_MEMORY_GB", func(s *Settings, v string) (err error) { s.MemberMemoryGB, err = count(v); return err }},
@@ -126,6 +131,7 @@ func LoadSettings(environ []string, onDemand bool) (Settings, error) {
 		Builds: true, BuildsKeep: 5, BuildsAtOnce: 2, MemberCPUs: 8, MemberMemoryGB: 16,
 		ImagePrefix: "hangar-", CacheLimit: 50e9, SnapshotLimit: 10e9, PoolLimit: 8,
 		ServiceImages: service.DefaultImages, ServiceCPUs: 2, ServiceMemoryGB: 2,
+		ModelMaxCostUSD: 100, TapeRetention: 30 * 24 * time.Hour,
 		ProgramDir: filepath.Dir(self), digests: datadir.SettingDigests(environ),
 	}
 	if runtime.GOOS != "linux" {
@@ -241,14 +247,6 @@ func pairs(value string) (map[string]string, error) {
 		return nil, fmt.Errorf(`%q is not a JSON object such as {"docker.io": "127.0.0.1:5000"}`, value)
 	}
 	return object, nil
-}
-
-func upstreams(value string) (map[string]string, error) {
-	var bases map[string]string
-	if err := json.Unmarshal([]byte(value), &bases); err != nil {
-		return nil, errors.New(`it is not a JSON object such as {"anthropic": "https://llm.example.com"}`)
-	}
-	return bases, model.CheckUpstreams(bases)
 }
 
 func existing(path string) (string, error) {

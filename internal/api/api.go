@@ -23,6 +23,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/pack"
 	"github.com/hangar/hangar/internal/fleet/policy"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
+	"github.com/hangar/hangar/internal/gate/model/tape"
 	"github.com/hangar/hangar/internal/ledger"
 	"github.com/hangar/hangar/internal/version"
 	"github.com/hangar/hangar/internal/work/request"
@@ -45,6 +46,7 @@ type Parts struct {
 	Doctor    *doctor.Doctor
 	Vault     *vault.Vault
 	Policies  *policy.Policies
+	Tapes     *tape.Tapes
 	Requests  *request.Desk
 
 	Server   client.Server
@@ -84,6 +86,7 @@ func New(parts Parts) http.Handler {
 	a.packRoutes()
 	a.credentialRoutes()
 	a.policyRoutes()
+	a.tapeRoutes()
 	a.requestRoutes()
 	mux.HandleFunc("/api/", a.unknown)
 	return mux

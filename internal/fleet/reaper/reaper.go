@@ -30,6 +30,8 @@ type Reaper struct {
 	// Holder names this server in the lease, which keeps two from reaping at once.
 	Holder    string
 	SaveEvery time.Duration
+	// Expiries each delete records of one kind whose time was up at now.
+	Expiries []func(ctx context.Context, now time.Time) error
 
 	failed map[string]time.Time // when each sandbox last would not go
 }
@@ -57,6 +59,9 @@ func (r *Reaper) Run(ctx context.Context) {
 		r.Sandboxes.SaveAll(ctx)
 		return nil
 	})
+	for _, expire := range r.Expiries {
+		every(r.SaveEvery, "deleting old records", func(now time.Time) error { return expire(ctx, now) })
+	}
 	every(r.SaveEvery, "tidying", func(now time.Time) error {
 		freed, err := r.Disk.Tidy(ctx, now)
 		if freed > 0 {

@@ -3,12 +3,18 @@
 package model
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/keyring"
+	"github.com/hangar/hangar/internal/gate/model/spend"
+	"github.com/hangar/hangar/internal/gate/model/tape"
 	"github.com/hangar/hangar/internal/harness"
 	"github.com/hangar/hangar/internal/link"
 )
@@ -18,14 +24,32 @@ type Gateway struct {
 	Log       *slog.Logger
 	Keyring   *keyring.Keyring
 	Providers *Providers
+	Books     *spend.Books
+	Tapes     *tape.Tapes
 	// RunOf names the run that a sandbox has under way, and its cap or 0. It may be nil.
 	RunOf func(sandboxID string) (runID string, maxCostUSD float64)
+
+	room room
+}
+
+// Spent returns what a run's calls have taken. Each is counted before its caller has the end of it.
+func (g *Gateway) Spent(ctx context.Context, runID string) (client.Usage, error) {
+	return g.Books.Spent(ctx, runID)
+}
+
+// Recover closes what an earlier server left under way. It comes before any call.
+func (g *Gateway) Recover(ctx context.Context) error { return g.Books.Recover(ctx, g.Tapes.Recover) }
+
+// Tidy deletes the tapes whose time was up at now, and counts that are of no more use.
+func (g *Gateway) Tidy(ctx context.Context, now time.Time) error {
+	return errors.Join(g.Tapes.Tidy(ctx, now), g.Books.Tidy(ctx))
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// As it was written, so that what is judged is what is sent.
 	name, path, _ := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), link.ModelPath), "/")
 	if err := g.serve(w, r, harness.API(name), "/"+path); err != nil {
+		drain(r)
 		refuse(w, harness.API(name), err)
 	}
 }
@@ -39,7 +63,8 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, api harness.API,
 	if err != nil {
 		return err
 	}
-	if _, err := findRoute(api, r.Method, path); err != nil {
+	route, err := findRoute(api, r.Method, path)
+	if err != nil {
 		return err
 	}
 	key, err := g.Keyring.Model(r.Context(), d)
@@ -51,7 +76,22 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, api harness.API,
 	case key.API != api:
 		return fault.Blocked.Errorf("this sandbox's credential is for %s, and not for %s", key.API, api).Hint("Choose a harness and a model of %s's.", key.API)
 	}
-	return g.forward(w, r, key, path)
+	seat, err := g.room.enter(d.ID)
+	if err != nil {
+		return err
+	}
+	defer seat.leave()
+	request, size, err := readRequest(r, seat)
+	if err != nil {
+		return err
+	}
+	c := &call{log: g.Log.With("sandbox", d.ID), ctx: r.Context(), key: key}
+	if route.billed {
+		if err := g.begin(c, d, path, request, size); err != nil {
+			return err
+		}
+	}
+	return g.forward(w, r, c, path)
 }
 
 func bearerOf(header http.Header) string {

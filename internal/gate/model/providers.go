@@ -37,14 +37,21 @@ func NewProviders(upstreams map[string]string) *Providers {
 	return &Providers{upstreams, transport}
 }
 
+// withheld are the headers of a request that are not passed on.
+var withheld = []string{
+	"Authorization", "X-Api-Key",
+	"OpenAI-Organization", "OpenAI-Project", // they choose among the accounts that a key has
+	"X-HTTP-Method-Override", "Upgrade", "Connection", // they would lead round the routes
+	"Accept-Encoding", // the transport asks for what it can decode, since every reply is read
+}
+
 // address turns a request into one for a path of the key's provider, with the key as its only credential.
 func (p *Providers) address(r *http.Request, key keyring.ModelKey, path string) {
 	base := cmp.Or(p.upstreams[string(key.API)], "https://"+key.API.Provider().Host)
 	to, _ := url.Parse(strings.TrimSuffix(strings.TrimRight(base, "/"), "/v1") + path) // both have been checked
 	to.RawQuery = r.URL.RawQuery
 	r.URL, r.Host = to, ""
-	// The last two would choose another of the accounts that a key has.
-	for _, name := range []string{"Authorization", "X-Api-Key", "OpenAI-Organization", "OpenAI-Project"} {
+	for _, name := range withheld {
 		r.Header.Del(name)
 	}
 	if key.API == harness.Anthropic {

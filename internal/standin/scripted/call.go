@@ -94,8 +94,8 @@ func (c *call) fail(status int, message string) {
 
 // The models that it lists, newest first. It answers as any.
 var (
-	anthropicModels = []string{"claude-opus-5-5", "claude-sonnet-5", "claude-haiku-4-5-20251001", "claude-opus-4-5-20251101", "claude-sonnet-4-5-20250929"}
-	openAIModels    = []string{"gpt-6.3-astra", "gpt-5.5", "gpt-5.4-mini", "text-embedding-3-small"}
+	anthropicModels = []string{"claude-sonnet-5-5", "claude-opus-5-5", "claude-sonnet-5", "claude-haiku-4-5-20251001", "claude-opus-4-5-20251101", "claude-sonnet-4-5-20250929"}
+	openAIModels    = []string{"gpt-6.3-astra", "gpt-6.2-sol", "gpt-5.5", "gpt-5.4-mini", "text-embedding-3-small"}
 )
 
 func (c *call) models() {

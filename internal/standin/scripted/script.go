@@ -67,11 +67,16 @@ func (s step) pieces() iter.Seq[string] {
 		if len(s.text) > 4096 {
 			size = 1024
 		}
-		for piece := range slices.Chunk([]rune(s.text), size) {
-			if !yield(string(piece)) {
-				return
+		from := 0
+		for to := range s.text {
+			if to-from >= size {
+				if !yield(s.text[from:to]) {
+					return
+				}
+				from = to
 			}
 		}
+		yield(s.text[from:])
 	}
 }
 
