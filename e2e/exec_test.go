@@ -76,13 +76,13 @@ func TestExec(t *testing.T) {
 
 	t.Run("a terminal has the caller's size, and follows it", func(t *testing.T) {
 		u := owner.during(t)
-		command := u.hangar("sb", "exec", "-it", "box", "--", "sh", "-c", `stty size; until [ "$(stty size)" = "30 90" ]; do sleep 0.05; done; echo resized`)
+		command := u.hangar("sb", "exec", "-it", "box", "--", "sh", "-c", `trap 'stty size; exit' WINCH; stty size; while :; do sleep 0.05; done`)
 		terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 41, Cols: 133})
 		u.must(err)
 		defer terminal.Close()
 		contains(t, u.await(terminal, "\n"), "41 133")
 		u.must(pty.Setsize(terminal, &pty.Winsize{Rows: 30, Cols: 90}))
-		u.await(terminal, "resized")
+		u.await(terminal, "30 90")
 		u.must(command.Wait())
 	})
 

@@ -153,8 +153,8 @@ func (p *Process) Signal(sig syscall.Signal) { theReaper().signalGroup(p, sig) }
 
 // Resize changes the size of the process's terminal, if it has one.
 func (p *Process) Resize(size link.Window) {
-	if p.stdio.terminal != nil {
-		_ = setSize(p.stdio.terminal, size)
+	if p.stdio.terminal != nil && setSize(p.stdio.terminal, size) == nil && !tellsOfSize(p.stdio.terminal) {
+		p.session().signal(syscall.SIGWINCH)
 	}
 }
 

@@ -49,6 +49,15 @@ func setSize(terminal *os.File, size link.Window) error {
 	})
 }
 
+// tellsOfSize reports whether the kernel signals a change of size to the terminal's foreground.
+// gVisor does not, and is known by not saying which group that is either.
+func tellsOfSize(terminal *os.File) bool {
+	return control(terminal, func(fd int) error {
+		_, err := unix.IoctlGetUint32(fd, unix.TIOCGPGRP)
+		return err
+	}) == nil
+}
+
 // typeInto copies input to a terminal, and ends it as a person does, with
 // Ctrl-D. After an unfinished line that takes two.
 func typeInto(terminal *os.File, input io.Reader) {

@@ -119,6 +119,16 @@ func (p *Process) tree(known tree) tree {
 	return members
 }
 
+// session is those of the tree that have not left p's terminal.
+func (p *Process) session() tree {
+	members := p.tree(nil)
+	maps.DeleteFunc(members, func(member identity, _ int) bool {
+		session, _ := unix.Getsid(member.pid)
+		return session != p.pid
+	})
+	return members
+}
+
 type stat struct {
 	identity
 	parent, group int

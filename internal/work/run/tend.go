@@ -97,7 +97,7 @@ func (r *Runs) watch(ctx context.Context, l *live, o *order) ending {
 		err = errors.New("its process is gone, or the server stopped before it began")
 	}
 	if err != nil {
-		return ending{failure: t.mask()(err.Error()), lost: true}
+		return ending{failure: t.masks()(err.Error()), lost: true}
 	}
 	return t.ending(exit, string(lastWords), stored.Interactive)
 }

@@ -24,9 +24,12 @@ const (
 	maxLastLines  = 10       // of standard error, in a failure
 )
 
-// masker returns a function that, as of each time it is called, gives one that makes a sandbox's text fit to keep.
-// That knows the secrets of the start too, which the process has even if they have been removed since.
-func (r *Runs) masker(ctx context.Context, l *live) func() func(string) string {
+// mask makes a sandbox's text fit to keep: plain, short and with no secret.
+type mask func(string) string
+
+// masker returns a source of masks. Each knows the secrets of its moment and those of
+// this one, which the process has even if they have been removed since.
+func (r *Runs) masker(ctx context.Context, l *live) func() mask {
 	current := func() *redact.Redactor {
 		d, err := r.Sandboxes.Dossier(l.sandboxID)
 		if err != nil {
@@ -35,7 +38,7 @@ func (r *Runs) masker(ctx context.Context, l *live) func() func(string) string {
 		return r.Keyring.Redactor(context.WithoutCancel(ctx), d)
 	}
 	atFirst := current()
-	return func() func(string) string {
+	return func() mask {
 		now := current()
 		// Escapes go first, since one could split a secret, and the cut comes last for the same reason.
 		return func(text string) string { return plain.Cut(now.String(atFirst.String(plain.Text(text))), maxText) }
@@ -48,7 +51,7 @@ func (r *Runs) masker(ctx context.Context, l *live) func() func(string) string {
 // from the start again, and stores nothing for the lines that the record already covers.
 type transcript struct {
 	reader harness.Reader
-	mask   func() func(string) string
+	masks  func() mask
 	commit func(edit func(*record) []client.AgentEvent) error
 
 	// Offsets in the output: what the record covers, the end of the last whole line, and all that has come.
@@ -59,8 +62,8 @@ type transcript struct {
 	conversation        string              // as last stored
 }
 
-func newTranscript(reader harness.Reader, stored int64, mask func() func(string) string, commit func(func(*record) []client.AgentEvent) error) *transcript {
-	return &transcript{reader: reader, stored: stored, mask: mask, commit: commit}
+func newTranscript(reader harness.Reader, stored int64, masks func() mask, commit func(func(*record) []client.AgentEvent) error) *transcript {
+	return &transcript{reader: reader, stored: stored, masks: masks, commit: commit}
 }
 
 // seek says where the next Write begins.
@@ -112,7 +115,7 @@ func (t *transcript) flush(must bool) error {
 	if !must && outcome.Conversation == t.conversation {
 		return nil
 	}
-	mask := t.mask()
+	mask := t.masks()
 	name := func(text string) string { return plain.Cut(plain.Line(mask(text)), maxName) }
 	for i, e := range t.events {
 		t.events[i].Text, t.events[i].Tool, t.events[i].Server, t.events[i].CallID = mask(e.Text), name(e.Tool), name(e.Server), name(e.CallID)
@@ -166,7 +169,7 @@ func (stored *record) admit(events []client.AgentEvent) (kept []client.AgentEven
 
 // ending judges a session that has been read to its end.
 func (t *transcript) ending(exit link.Exit, lastWords string, interactive bool) ending {
-	outcome, mask := t.reader.End(exit), t.mask()
+	outcome, mask := t.reader.End(exit), t.masks()
 	// Only a reason that is the harness's own is the same however it exited.
 	explained := outcome.Failure == t.reader.End(link.Exit{Code: exit.Code + 1}).Failure
 	failure := outcome.Failure
