@@ -300,7 +300,7 @@ func TestAnInterfaceIsLeftAndReturnedTo(t *testing.T) {
 	contains(t, u.await(terminal, "size 30 90."), process)
 	u.must(pty.Setsize(terminal, &pty.Winsize{Rows: 20, Cols: 70}))
 	u.await(terminal, "size 20 70.")
-	press(terminal, "exit;\n", "succeeded")
+	press(terminal, "bye\r", "succeeded")
 	u.must(command.Wait())
 
 	equal(t, u.turn("app", `say $turn`).texts, "2|")

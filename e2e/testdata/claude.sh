@@ -47,8 +47,6 @@ draw() { echo "pid $$, turn $turn, $TERM, size $(stty size)."; }
 trap draw WINCH
 printf '\e[?1049h\e[?2004h\e[c'
 draw
-while :; do
-	read -r -t 0.05 line
-	typed+=$line
-	case $typed in *\;) eval "$typed" && typed= ;; esac
-done
+# It ends at the first line that is typed.
+head -n 1 <&0 &
+while kill -0 $! 2>/dev/null; do sleep 0.05; done
