@@ -28,7 +28,7 @@ type CreateSandbox struct {
 type SpecFile struct {
 	Name        string       `json:"name" doc:"For messages"`
 	Content     []byte       `json:"content"`
-	Attachments []Attachment `json:"attachments,omitempty" doc:"The folder of each skill that has a path" maxItems:"64"`
+	Attachments []Attachment `json:"attachments,omitempty" doc:"The folder of each skill and plugin that has a path" maxItems:"128"`
 }
 
 // Extend restarts a sandbox's idle time.

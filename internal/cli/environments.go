@@ -88,7 +88,7 @@ func (a *app) pushEnvironment() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:   "push FILE",
 		Short: "Save a spec on the server, under its own name",
-		Long: `Save a spec on the server, under its own name and with the folders of its skills.
+		Long: `Save a spec on the server, under its own name and with the folders of its skills and plugins.
 It takes the place of the one that was saved before. Running sandboxes stay as they are.`,
 		Example: "  hangar env push my-service.yaml",
 		Args:    takes(1, 1),

@@ -26,15 +26,12 @@ func readSpecFile(path string) (*client.SpecFile, error) {
 		return nil, err
 	}
 	var budget spec.SkillBudget
-	for _, skill := range layer.Skills {
-		if skill.Path == "" {
-			continue
-		}
-		files, err := readSkill(filepath.Dir(path), skill.Path, &budget)
+	for _, folder := range layer.Folders() {
+		files, err := readFolder(filepath.Dir(path), folder, &budget)
 		if err != nil {
-			return nil, fault.Invalid.Errorf("%s: the skill %s: %w", path, skill.EffectiveName(), err)
+			return nil, fault.Invalid.Errorf("%s: %s: %w", path, folder, err)
 		}
-		attachment := client.Attachment{Path: skill.Path}
+		attachment := client.Attachment{Path: folder.Path}
 		for _, file := range files {
 			attachment.Files = append(attachment.Files, client.AttachedFile(file))
 		}
@@ -43,7 +40,7 @@ func readSpecFile(path string) (*client.SpecFile, error) {
 	return file, nil
 }
 
-// readSpecAlone is readSpecFile without the skills' folders.
+// readSpecAlone is readSpecFile without the folders of skills and plugins.
 func readSpecAlone(path string) (*client.SpecFile, *spec.Layer, error) {
 	file, err := readSpecText(path)
 	if err != nil {
@@ -74,20 +71,21 @@ func readSpecText(path string) (*client.SpecFile, error) {
 	return &client.SpecFile{Name: path, Content: content}, nil
 }
 
-// readSkill reads the folder that a spec in dir names. The spec may be a stranger's, so a
-// folder that lies outside dir has to be a skill, and not, say, ~/.ssh.
-func readSkill(dir, path string, budget *spec.SkillBudget) ([]spec.SkillFile, error) {
+// readFolder reads the folder that a spec in dir names. The spec may be a stranger's, so a
+// folder that lies outside dir has to be a skill or a plugin, and not, say, ~/.ssh.
+func readFolder(dir string, wanted spec.Folder, budget *spec.SkillBudget) ([]spec.SkillFile, error) {
+	path := wanted.Path
 	whole := filepath.Join(dir, path)
 	if filepath.IsAbs(path) {
 		whole = path
 	}
 	folder, err := os.OpenRoot(whole)
 	if err != nil {
-		return nil, fault.Invalid.Errorf("%w", err).Hint("A skill's path is a folder, and starts from the spec's own.")
+		return nil, fault.Invalid.Errorf("%w", err).Hint("A %s's path is a folder, and starts from the spec's own.", wanted.Kind)
 	}
 	defer folder.Close()
-	if _, err := folder.Stat("SKILL.md"); errors.Is(err, fs.ErrNotExist) && !isBelow(dir, path) {
-		return nil, fault.Invalid.Errorf("%s has no SKILL.md, and is not below the spec's folder", whole).Hint("Name a skill's own folder.")
+	if _, err := folder.Stat(wanted.Marker); errors.Is(err, fs.ErrNotExist) && !isBelow(dir, path) {
+		return nil, fault.Invalid.Errorf("%s has no %s, and is not below the spec's folder", whole, wanted.Marker).Hint("Name a %s's own folder.", wanted.Kind)
 	}
 	return budget.Read(folder.FS())
 }

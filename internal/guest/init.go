@@ -36,10 +36,11 @@ func runInit(args []string) error {
 	flags.SetOutput(io.Discard)
 	dial, listen, keyText := flags.String("dial", "", ""), flags.String("listen", "", ""), flags.String("key", "", "")
 	allowRoot, threads := flags.Bool("allow-root", false, ""), flags.Int("threads", 0, "")
+	bounded := flags.Bool("bound-root", false, "")
 	containers := sidecar.Containers{}
 	flags.Func("service", "", containers.Set)
 	if flags.Parse(args) != nil || flags.NArg() > 0 || (*dial == "") == (*listen == "") {
-		return usageError("init (--dial | --listen) SOCKET --key PUBLIC_KEY [--allow-root] [--threads N] [--service NAME=ADDRESS]...")
+		return usageError("init (--dial | --listen) SOCKET --key PUBLIC_KEY [--allow-root | --bound-root] [--threads N] [--service NAME=ADDRESS]...")
 	}
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(*keyText))
 	if err != nil {
@@ -47,6 +48,11 @@ func runInit(args []string) error {
 	}
 	if err := becomeInit(); err != nil {
 		return err
+	}
+	if *bounded {
+		if err := boundRoot(); err != nil {
+			return err
+		}
 	}
 	options := Options{
 		Key: key, User: workloadUser(),
@@ -113,6 +119,17 @@ func becomeInit() error {
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	// Where the workload has our uid, this keeps it out of our memory and descriptors.
 	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+// boundRoot keeps from a command that becomes root what would let it mount, make devices or look into this process.
+func boundRoot() error {
+	for _, capability := range []uintptr{unix.CAP_MKNOD, unix.CAP_SETPCAP, unix.CAP_SYS_ADMIN, unix.CAP_SYS_PTRACE} {
+		// Each thread has its own set, and any may start a command.
+		if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability, 0); errno != 0 {
+			return fmt.Errorf("limit what root may do: %w", errno)
+		}
+	}
+	return nil
 }
 
 // setHostname makes the name resolve, and renames the machine unless, as in a container, even root may not.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/link"
@@ -40,6 +41,9 @@ func (claudeCode) Configure(s Setup) (variables []string, files []link.File, _ e
 	variables = []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
 	if s.Model != "" {
 		variables = append(variables, "ANTHROPIC_MODEL="+s.Model)
+	}
+	if len(s.Plugins) > 0 { // unlike its flag, this also reaches a claude that is started by hand
+		variables = append(variables, "CLAUDE_CODE_PLUGIN_DIRS="+strings.Join(s.Plugins, ":"))
 	}
 	state := object{
 		"hasCompletedOnboarding": true,

@@ -79,6 +79,8 @@ type Setup struct {
 	Access Access
 	// MCP has its variables filled in.
 	MCP map[string]spec.MCPServer
+	// Plugins are the folders of Claude Code's plugins.
+	Plugins []string
 	// Own is agent_config.files, by path in the home. They are placed first.
 	Own map[string]string
 }

@@ -106,6 +106,9 @@ type Spec struct {
 	// AsRoot makes a sandbox for building an image: a command with link.Command.Root
 	// runs as root, with a container's usual capabilities, and may write anywhere.
 	AsRoot bool
+	// Sudo lets setuid programs work. Root may then do what package managers need, but
+	// may not mount, change the network, make devices or look into the agent.
+	Sudo bool
 	// RuntimeClass names the container runtime, such as runsc; "" is the usual one.
 	// One that is unknown there is an error of Create, and no other takes its place.
 	RuntimeClass string

@@ -95,7 +95,7 @@ func (d *dockerfile) step(step Step) {
 		d.script(step.Root, step.Vars, step.Script)
 	}
 	for _, skill := range step.Skills {
-		d.script(false, nil, skill.script())
+		d.script(skill.Plugin, nil, skill.script())
 	}
 	commands := map[bool][]string{} // by whether root runs them
 	for _, file := range step.Files {
@@ -209,8 +209,8 @@ func (s GitSkill) script() string {
 		"git -C /tmp/skill fetch --depth 1 -- " + words(s.URL, cmp.Or(s.Ref, "HEAD")),
 		"git -C /tmp/skill -c tar.umask=022 archive -o files.tar " + words("FETCH_HEAD:"+s.Folder),
 	}
-	for _, folder := range skillFolders {
-		script = append(script, fmt.Sprintf("mkdir -p %s; tar -xf /tmp/skill/files.tar -C %[1]s; find %[1]s -type l -delete", words(path.Join(folder, s.Name))))
+	for _, folder := range s.folders() {
+		script = append(script, fmt.Sprintf("mkdir -p %s; tar -xf /tmp/skill/files.tar -C %[1]s; find %[1]s -type l -delete", words(folder)))
 	}
 	return lines(append(script, "rm -rf /tmp/skill")...)
 }

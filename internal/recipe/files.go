@@ -27,34 +27,62 @@ type File struct {
 // InHome says whether the file is the user's.
 func (f File) InHome() bool { return within(f.Path, link.Home) }
 
-// GitSkill is a skill that is still to be fetched.
+// GitSkill is a skill or a plugin that is still to be fetched.
 type GitSkill struct {
 	Name   string `json:"name"`
 	URL    string `json:"url"`
 	Folder string `json:"folder,omitempty"` // "" for the top of the repo
 	Ref    string `json:"ref,omitempty"`    // "" for the default branch
+	Plugin bool   `json:"plugin,omitempty"`
 }
 
-// SkillFiles places a skill's files where each harness finds them.
-func SkillFiles(name string, files []spec.SkillFile) (placed []File) {
+func (s GitSkill) String() string {
+	if s.Plugin {
+		return "the plugin " + s.Name
+	}
+	return "the skill " + s.Name
+}
+
+// folders are where its files go.
+func (s GitSkill) folders() (folders []string) {
+	if s.Plugin {
+		return []string{PluginFolder(s.Name)}
+	}
 	for _, folder := range skillFolders {
+		folders = append(folders, path.Join(folder, s.Name))
+	}
+	return folders
+}
+
+// PluginFolder is where a sandbox has a plugin.
+func PluginFolder(name string) string { return path.Join("/opt/hangar/plugins", name) }
+
+// Place puts its files where each harness finds them.
+func (s GitSkill) Place(files []spec.SkillFile) (placed []File) {
+	for _, folder := range s.folders() {
 		for _, file := range files {
-			placed = append(placed, File{Path: path.Join(folder, name, file.Path), Mode: file.Mode, Content: file.Content})
+			placed = append(placed, File{Path: path.Join(folder, file.Path), Mode: file.Mode, Content: file.Content})
 		}
 	}
 	return placed
 }
 
-// filesStep returns the one step for skills and files, or none.
+// filesStep returns the one step for skills, plugins and files, or none.
 func filesStep(env *spec.Environment) ([]Step, error) {
 	step := Step{Name: "skills and files"}
 	for _, skill := range env.Skills {
 		if skill.Git == "" {
-			step.Files = append(step.Files, SkillFiles(skill.EffectiveName(), skill.Files)...)
+			step.Files = append(step.Files, GitSkill{Name: skill.EffectiveName()}.Place(skill.Files)...)
 			continue
 		}
 		url, folder, ref := skill.GitParts()
 		step.Skills = append(step.Skills, GitSkill{Name: skill.EffectiveName(), URL: url, Folder: folder, Ref: ref})
+	}
+	for _, plugin := range env.Plugins {
+		source := GitSkill{Name: plugin.Name, URL: plugin.Git, Ref: plugin.Ref, Plugin: true}
+		if step.Files = append(step.Files, source.Place(plugin.Files)...); plugin.Git != "" {
+			step.Skills = append(step.Skills, source)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env.Files)) {
 		file := File{Path: path.Clean(name), Mode: 0o644, Content: []byte(env.Files[name])}

@@ -63,6 +63,9 @@ func For(env *spec.Environment, repoTools spec.Tools) (Recipe, error) {
 	case env.Image != "" && !repoTools.Empty():
 		return Recipe{}, fault.Invalid.Errorf("the repo asks for tools, and the environment %s uses its image as it is", env.Name).
 			Hint("Choose an environment that has a base, with --env or the repo's `extends`.")
+	case env.Image != "" && env.Sudo.Value:
+		r.Steps = []Step{allowSudo()}
+		return r, nil
 	case env.Image != "":
 		return r, nil
 	case r.Base == spec.HostBase && (!env.Tools.Empty() || !repoTools.Empty()):
@@ -73,7 +76,11 @@ func For(env *spec.Environment, repoTools spec.Tools) (Recipe, error) {
 	if err != nil {
 		return Recipe{}, err
 	}
+	if env.Sudo.Value {
+		r.Steps = []Step{installSudo(), allowSudo()}
+	}
 	r.Steps = slices.Concat(
+		r.Steps,
 		toolSteps("tools", env.Tools, r.Env),
 		dependencySteps(env, r.Env),
 		files,

@@ -87,6 +87,8 @@ type Plugin struct {
 	Path string `json:"path,omitzero" spec:"is=line" doc:"Its folder, relative to the spec's file."`
 	Git  string `json:"git,omitzero" spec:"is=remote" doc:"Its repo."`
 	Ref  string `json:"ref,omitzero" spec:"is=ref" doc:"The repo's branch, tag or commit."`
+	// Files is as in Skill.
+	Files []SkillFile `json:"files,omitzero" spec:"-"`
 }
 
 func (p Plugin) check(at place) {

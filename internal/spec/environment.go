@@ -41,7 +41,7 @@ type Environment struct {
 	MCP            map[string]MCPServer `json:"mcp,omitzero" spec:"admin,key=name" doc:"The agent's MCP servers, by name."`
 	RepoMCP        Opt[bool]            `json:"repo_mcp,omitzero" spec:"admin" doc:"Lets the MCP servers that a repo's own files name start too."`
 	ModelGateway   string               `json:"model_gateway,omitzero" spec:"admin,oneof=on|record|off" doc:"Whether model calls go through hangar, and whether they are kept."`
-	Plugins        []Plugin             `json:"plugins,omitzero" spec:"admin" doc:"Claude Code's plugins."`
+	Plugins        []Plugin             `json:"plugins,omitzero" spec:"admin,most=64" doc:"Claude Code's plugins."`
 
 	WarmPool           Opt[int]       `json:"warm_pool,omitzero" spec:"admin,min=0,max=1000" doc:"How many ready sandboxes to keep."`
 	Sudo               Opt[bool]      `json:"sudo,omitzero" spec:"admin" doc:"Lets the sandbox's user be root in it."`

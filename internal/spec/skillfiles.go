@@ -11,13 +11,13 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 )
 
-// Limits on what the path skills of one spec hold together.
+// Limits on what the folders of one spec hold together.
 const (
 	MaxSkillFiles = 1000
 	MaxSkillBytes = 8 << 20
 )
 
-// SkillBudget counts the files of one spec's skills against the limits.
+// SkillBudget counts the files of one spec's skills and plugins against the limits.
 type SkillBudget struct {
 	files int
 	bytes int64
@@ -26,8 +26,8 @@ type SkillBudget struct {
 func (b *SkillBudget) spend(size int64) error {
 	b.files++
 	if b.bytes += size; b.files > MaxSkillFiles || b.bytes > MaxSkillBytes {
-		return fault.Invalid.Errorf("the skills of one spec may hold %d files and %d MiB in all", MaxSkillFiles, MaxSkillBytes>>20).
-			Hint("Take out what the agent does not need, or fetch the skill with git.")
+		return fault.Invalid.Errorf("the skills and plugins of one spec may hold %d files and %d MiB in all", MaxSkillFiles, MaxSkillBytes>>20).
+			Hint("Take out what the agent does not need, or fetch it with git.")
 	}
 	return nil
 }
@@ -91,7 +91,7 @@ func (b *SkillBudget) Accept(files []SkillFile) ([]SkillFile, error) {
 // folder gives one image whoever read it.
 func tidySkillFiles(files []SkillFile) ([]SkillFile, error) {
 	if len(files) == 0 {
-		return nil, fault.Invalid.Errorf("it has no files").Hint("Put a SKILL.md in its folder.")
+		return nil, fault.Invalid.Errorf("it has no files").Hint("A skill's folder has a SKILL.md, and a plugin's a .claude-plugin/plugin.json.")
 	}
 	slices.SortFunc(files, func(a, b SkillFile) int { return cmp.Compare(a.Path, b.Path) })
 	seen := map[string]bool{}

@@ -22,8 +22,8 @@ type link struct {
 	file   string // of a folder's spec
 	row    store.Environment
 	member string // the author's id, unless they are an admin
-	// readSkill returns the files of one of layer's path skills.
-	readSkill func(spec.Skill, *spec.SkillBudget) ([]spec.SkillFile, error)
+	// readFolder returns the files of one of layer's folders.
+	readFolder func(spec.Folder, *spec.SkillBudget) ([]spec.SkillFile, error)
 }
 
 func (l *link) describe() client.Environment {
@@ -56,35 +56,31 @@ func (c chain) resolve() (*Resolved, error) {
 			resolved.Members = append(resolved.Members, link.member)
 		}
 	}
-	files, err := c.readSkills(resolved.Skills)
+	files, err := c.readFolders(resolved.Folders())
 	if err != nil {
 		return nil, err
 	}
-	for i, skill := range resolved.Skills {
-		resolved.Skills[i].Files = files[skill.EffectiveName()]
+	for _, folder := range resolved.Folders() {
+		*folder.Files = files[folder.Key()]
 	}
 	return resolved, nil
 }
 
-// skillFiles is the files of path skills, by the skill's name.
+// skillFiles is the files of a spec's folders, by their keys.
 type skillFiles map[string][]spec.SkillFile
 
-// readSkills takes each path skill from the last spec that lists it, so that a path
+// readFolders takes each from the last spec that lists it, so that a path
 // only ever means something beside the spec that has it.
-func (c chain) readSkills(skills []spec.Skill) (skillFiles, error) {
+func (c chain) readFolders(folders []spec.Folder) (skillFiles, error) {
 	files, budget := skillFiles{}, &spec.SkillBudget{}
-	for _, skill := range skills {
-		if skill.Path == "" {
-			continue
-		}
-		name := skill.EffectiveName()
+	for _, folder := range folders {
 		for _, link := range slices.Backward(c) {
-			if !slices.ContainsFunc(link.layer.Skills, func(listed spec.Skill) bool { return listed.EffectiveName() == name }) {
+			if !slices.ContainsFunc(link.layer.Folders(), func(listed spec.Folder) bool { return listed.Key() == folder.Key() }) {
 				continue
 			}
 			var err error
-			if files[name], err = link.readSkill(skill, budget); err != nil {
-				return nil, fmt.Errorf("the skill %s of the environment %s: %w", name, link.name, err)
+			if files[folder.Key()], err = link.readFolder(folder, budget); err != nil {
+				return nil, fmt.Errorf("%s of the environment %s: %w", folder, link.name, err)
 			}
 			break
 		}

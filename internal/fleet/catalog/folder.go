@@ -111,13 +111,13 @@ func folderLink(file string, content []byte) *link {
 	if link.layer != nil {
 		link.layer.Anchor(dir)
 	}
-	link.readSkill = func(skill spec.Skill, budget *spec.SkillBudget) ([]spec.SkillFile, error) {
+	link.readFolder = func(wanted spec.Folder, budget *spec.SkillBudget) ([]spec.SkillFile, error) {
 		root, err := os.OpenRoot(dir)
 		if err != nil {
 			return nil, fault.Invalid.Errorf("%w", err)
 		}
 		defer root.Close()
-		folder, err := root.OpenRoot(skill.Path)
+		folder, err := root.OpenRoot(wanted.Path)
 		if err != nil {
 			return nil, fault.Invalid.Errorf("%w", err).Hint("Its path must lead to a folder inside %s.", dir)
 		}

@@ -30,8 +30,8 @@ func (c *Catalog) admit(ctx context.Context, caller access.Person, file client.S
 	if !caller.IsAdmin() {
 		uploaded.member = caller.ID
 	}
-	uploaded.readSkill = func(skill spec.Skill, budget *spec.SkillBudget) ([]spec.SkillFile, error) {
-		i := slices.IndexFunc(file.Attachments, func(a client.Attachment) bool { return a.Path == skill.Path })
+	uploaded.readFolder = func(wanted spec.Folder, budget *spec.SkillBudget) ([]spec.SkillFile, error) {
+		i := slices.IndexFunc(file.Attachments, func(a client.Attachment) bool { return a.Path == wanted.Path })
 		if i < 0 {
 			return nil, fault.Invalid.Errorf("its folder was not sent with the spec").Hint("Send it in attachments, as the hangar command does.")
 		}

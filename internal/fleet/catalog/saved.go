@@ -28,9 +28,9 @@ func savedLink(row store.Environment, skills func() (skillFiles, error)) *link {
 		link.member = row.OwnerID
 	}
 	skills = sync.OnceValues(skills)
-	link.readSkill = func(skill spec.Skill, _ *spec.SkillBudget) ([]spec.SkillFile, error) {
+	link.readFolder = func(wanted spec.Folder, _ *spec.SkillBudget) ([]spec.SkillFile, error) {
 		files, err := skills()
-		return files[skill.EffectiveName()], err
+		return files[wanted.Key()], err
 	}
 	return link
 }
@@ -51,7 +51,7 @@ func storedSkills(ctx context.Context, s *store.Store, row store.Environment) (s
 // toSave returns layer as it would be read back from row, with its skills taken from origin.
 // A row with no text gets the layer's own.
 func toSave(row store.Environment, layer *spec.Layer, origin chain) (*link, error) {
-	files, err := origin.readSkills(layer.Skills)
+	files, err := origin.readFolders(layer.Folders())
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func toSave(row store.Environment, layer *spec.Layer, origin chain) (*link, erro
 
 // put stores what toSave returned.
 func (c *Catalog) put(ctx context.Context, saved *link) error {
-	files, err := chain{saved}.readSkills(saved.layer.Skills)
+	files, err := chain{saved}.readFolders(saved.layer.Folders())
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (c *caller) skills(ctx context.Context, skills []recipe.GitSkill) ([]image.
 	for i, skill := range skills {
 		var err error
 		if archives[i], err = c.skill(ctx, skill); err != nil {
-			return nil, fmt.Errorf("the skill %s: %w", skill.Name, err)
+			return nil, fmt.Errorf("%s: %w", skill, err)
 		}
 	}
 	return archives, nil
@@ -116,7 +116,7 @@ func (j *job) writeFiles(stack image.Stack, i int, skills []image.Layer) (err er
 		if err != nil {
 			return err
 		}
-		files = append(files, recipe.SkillFiles(step.Skills[n].Name, fetched)...)
+		files = append(files, step.Skills[n].Place(fetched)...)
 	}
 	files = append(files, step.Files...)
 	if r.layer, err = images.PutLayer(r.key, func(w io.Writer) error { return images.WriteFiles(j.ctx, w, stack, files) }); err != nil {

@@ -37,6 +37,7 @@ type Order struct {
 	Root      provider.Root
 	Resources spec.Resources
 	AsRoot    bool // as in provider.Spec
+	Sudo bool // as in provider.Spec
 
 	RuntimeClass string // as in provider.Spec
 	Services     []provider.Service
@@ -62,7 +63,7 @@ func (l *Launcher) Create(ctx context.Context, holder, id string, order Order) e
 	return l.replace(ctx, holder, id, order.Provider, func() error {
 		limits := order.Resources
 		return p.Create(ctx, provider.Spec{
-			ID: id, Root: order.Root, AsRoot: order.AsRoot, RuntimeClass: order.RuntimeClass, Key: l.Key.PublicKey(), Services: order.Services,
+			ID: id, Root: order.Root, AsRoot: order.AsRoot, Sudo: order.Sudo, RuntimeClass: order.RuntimeClass, Key: l.Key.PublicKey(), Services: order.Services,
 			Resources: provider.Resources{
 				CPUs: limits.CPULimit(), MemoryBytes: limits.MemoryBytes(),
 				Processes: int(limits.PidLimit()), DiskBytes: limits.DiskBytes(),

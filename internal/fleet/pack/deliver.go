@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -23,7 +24,7 @@ func (p *Packs) ForStart(ctx context.Context, on, chosen string, allowed []strin
 	var own Pack
 	if chosen != "" {
 		var err error
-		if own, err = p.Get(ctx, chosen); err == nil {
+		if own, err = p.getForStart(ctx, chosen); err == nil {
 			err = p.prepare(ctx, on, own)
 		}
 		if err != nil {
@@ -41,6 +42,31 @@ func (p *Packs) ForStart(ctx context.Context, on, chosen string, allowed []strin
 		}
 	}
 	return packs, warnings
+}
+
+// setbackLife is how long starts take a failure's word for it, since a host that is cut off is slow to say so.
+const setbackLife = 10 * time.Minute
+
+type setback struct {
+	err error
+	at  time.Time
+}
+
+func (p *Packs) getForStart(ctx context.Context, name string) (Pack, error) {
+	r, err := p.recipe(name)
+	if err != nil {
+		return Pack{}, err
+	}
+	if built, found := p.use(r); found {
+		return built, nil
+	} else if last := r.setback.Load(); last != nil && time.Since(last.at) < setbackLife {
+		return Pack{}, last.err
+	}
+	built, err := p.Get(ctx, name)
+	if err != nil && ctx.Err() == nil {
+		r.setback.Store(&setback{err, time.Now()})
+	}
+	return built, err
 }
 
 // prepare lets later sandboxes on a provider have the pack for nothing, where that can be.

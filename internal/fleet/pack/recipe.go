@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -25,6 +26,8 @@ type recipe struct {
 	// key begins the name of its file, and changes with all that goes into it.
 	key  string
 	turn *semaphore.Weighted // to download it
+	// setback is the last failure to get it for a start.
+	setback atomic.Pointer[setback]
 }
 
 func newRecipe(about harness.About, arch string) *recipe {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hangar/hangar/internal/netpolicy"
+	"github.com/hangar/hangar/internal/recipe"
 	"github.com/hangar/hangar/internal/spec"
 )
 
@@ -35,6 +36,8 @@ type Agent struct {
 	Config  spec.AgentConfig          `json:"config,omitzero"`
 	MCP     map[string]spec.MCPServer `json:"mcp,omitempty"`
 	RepoMCP bool                      `json:"repo_mcp,omitempty"`
+	// Plugins are folders in the sandbox.
+	Plugins []string `json:"plugins,omitempty"`
 
 	// Credentials is nil if the environment names none, and the owner's own are used.
 	Credentials []string `json:"credentials,omitzero"`
@@ -48,9 +51,18 @@ type Agent struct {
 
 func agentOf(e *spec.Environment) Agent {
 	return Agent{
-		Harness: e.DefaultHarness, Default: e.DefaultHarness, Harnesses: e.Harnesses, Model: e.Model, Config: e.AgentConfig, MCP: e.MCP, RepoMCP: e.RepoMCP.Value,
+		Harness: e.DefaultHarness, Default: e.DefaultHarness, Harnesses: e.Harnesses, Model: e.Model, Config: e.AgentConfig, MCP: e.MCP, RepoMCP: e.RepoMCP.Value, Plugins: pluginFolders(e),
 		Credentials: e.Credentials, Secrets: e.Secrets, CredentialMode: e.CredentialMode, ModelGateway: e.ModelGateway,
 	}
+}
+
+func pluginFolders(e *spec.Environment) (folders []string) {
+	for _, plugin := range e.Plugins {
+		if e.Image == "" { // one that is used as it is gets none
+			folders = append(folders, recipe.PluginFolder(plugin.Name))
+		}
+	}
+	return folders
 }
 
 // Allowed returns the harnesses that may run, of all that there are.

@@ -40,6 +40,7 @@ type Plan struct {
 	Provider     string           `json:"provider"`
 	RuntimeClass string           `json:"runtime_class,omitempty"`
 	OnHost       bool             `json:"on_host,omitempty"`
+	Sudo         bool             `json:"sudo,omitempty"`
 	Resources    spec.Resources   `json:"resources"`
 	Egress       netpolicy.Policy `json:"egress"`
 	// Recipe can be large, and is stored apart.
@@ -82,7 +83,7 @@ func (p Plan) Account() checkout.Account {
 
 // InstanceOrder asks for an instance of the plan.
 func (p Plan) InstanceOrder(root provider.Root) instance.Order {
-	return instance.Order{Provider: p.Provider, RuntimeClass: p.RuntimeClass, Root: root, Resources: p.Resources}
+	return instance.Order{Provider: p.Provider, RuntimeClass: p.RuntimeClass, Root: root, Resources: p.Resources, Sudo: p.Sudo}
 }
 
 // Request is what a caller asked for. Empty fields take defaults.
@@ -133,7 +134,7 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	plan.OwnerID, plan.Asked.Environment, plan.Asked.Provider = request.Caller.ID, request.Environment, request.Provider
 	plan.Environment, plan.OneOff, plan.Trusted = environment.Name, request.EnvironmentFile != nil, len(environment.Members) == 0
 	plan.Resources, plan.RuntimeClass, plan.OnHost = environment.Resources, environment.RuntimeClass.Value, environment.Root() == spec.HostBase
-	plan.Runtime, plan.WarmPool = file.Over(environment.Runtime), environment.WarmPool.Value
+	plan.Runtime, plan.WarmPool, plan.Sudo = file.Over(environment.Runtime), environment.WarmPool.Value, environment.Sudo.Value
 	if plan.Agent = agentOf(&environment.Environment); !vouchedFor(request, repo, environment) {
 		plan.withholdCredentials()
 	}
@@ -197,8 +198,8 @@ func (p *Plan) addRecipe(environment *spec.Environment, tools spec.Tools) (err e
 			"%s asks for tools, which the environment %s can't take", spec.RepoFilePath, environment.Name)
 		tools = spec.Tools{}
 	}
-	if e := environment; e.Image != "" && (!e.Tools.Empty() || !e.Dependencies.Empty() || len(e.Files)+len(e.Skills) > 0) {
-		p.Warnings = append(p.Warnings, "the environment's image is used as it is, without its tools, dependencies, files and skills; `base` would add them")
+	if e := environment; e.Image != "" && (!e.Tools.Empty() || !e.Dependencies.Empty() || len(e.Files)+len(e.Skills)+len(e.Plugins) > 0) {
+		p.Warnings = append(p.Warnings, "the environment's image is used as it is, without its tools, dependencies, files, skills and plugins; `base` would add them")
 	}
 	p.Recipe, err = recipe.For(environment, tools)
 	return err

@@ -11,7 +11,7 @@ import (
 // honoured is the fields that a plan acts on, or that ask for nothing.
 var honoured = []string{
 	"name", "description", "extends", "base", "image", "egress", "resources", "runtime_class",
-	"tools", "dependencies", "files", "skills", "repo", "build_secrets", "lockfiles",
+	"tools", "dependencies", "files", "skills", "plugins", "sudo", "repo", "build_secrets", "lockfiles",
 	"env", "install", "start", "terminals", "ports", "verify", "services", "snapshot", "warm_pool",
 	"harnesses", "default_harness", "model", "agent_config", "credentials", "secrets", "mcp", "repo_mcp", "model_gateway", "credential_mode",
 	"mocks", // for the reader only

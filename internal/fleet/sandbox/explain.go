@@ -47,8 +47,16 @@ func (m *Manager) likelyCause(r record, output string) string {
 		}
 		return fault.DiskFullHint
 	}
-	if needsRoot.MatchString(output) {
-		return "Nothing in a sandbox can become root, so sudo and apt can't work there. List packages under tools.apt, or put root's steps in the environment's tools.script."
+	switch {
+	case !needsRoot.MatchString(output):
+	case r.Plan.OnHost:
+		return "Nothing on the host environment can become root, so sudo and apt can't work there. Choose an image with --env: it takes packages under tools.apt, root's steps in tools.script, and `sudo: true`."
+	case !r.Plan.Sudo:
+		return "Nothing in this sandbox can become root, so sudo and apt can't work there. List packages under tools.apt, put root's steps in the environment's tools.script, or have an admin give the environment `sudo: true`."
+	case strings.Contains(output, "sudo: command not found") || strings.Contains(output, "sudo: not found"):
+		return "The environment's image is used as it is, and has no sudo. With `base` in place of `image`, hangar installs it."
+	case strings.Contains(output, "effective uid is not 0"):
+		return "The runtime ignores setuid programs. Give gVisor the flag --allow-suid, in Docker's daemon.json."
 	}
 	if match := notFound.FindStringSubmatch(output); match != nil && r.Plan.OnHost {
 		tool := cmp.Or(match[1], match[2])

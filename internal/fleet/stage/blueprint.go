@@ -191,7 +191,7 @@ func (s *Stages) Complete(ctx context.Context, b Blueprint) (_ Blueprint, err er
 		built = b.Build.Info.ID
 	}
 	p := b.Plan
-	first := digest(b.Line(), p.RuntimeClass, p.Resources, p.Egress, b.Image.Identity, b.Image.Env, built, b.dir(), services, serviceFiles, b.packs())
+	first := digest(b.Line(), p.RuntimeClass, p.Sudo, p.Resources, p.Egress, b.Image.Identity, b.Image.Env, built, b.dir(), services, serviceFiles, b.packs())
 	b.keys = map[Stage]string{Services: first, Ready: digest(first, tree, p.Setup, p.Runtime, b.Build.Installed)}
 	return b, err
 }

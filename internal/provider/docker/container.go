@@ -32,6 +32,9 @@ const (
 // gVisorAgentCapabilities hold inside gVisor only. Commands get none.
 var gVisorAgentCapabilities = []string{"KILL", "NET_BIND_SERVICE", "SETGID", "SETUID"}
 
+// sudoCapabilities are the agent's and root's. They are Docker's usual ones, less MKNOD, NET_RAW and SETPCAP.
+var sudoCapabilities = []string{"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETFCAP", "SETGID", "SETUID", "SYS_CHROOT"}
+
 // blueprint is a container that is yet to be made.
 type blueprint struct {
 	client.ContainerCreateOptions
@@ -56,6 +59,8 @@ func forSandbox(spec provider.Spec, on host) *blueprint {
 	switch {
 	case spec.AsRoot:
 		config.User, config.Cmd, machine.CapDrop = "0:0", append(config.Cmd, "--allow-root"), nil
+	case spec.Sudo:
+		config.User, machine.CapAdd, machine.SecurityOpt = "0:0", sudoCapabilities, nil
 	case on.isGVisor():
 		// gVisor, unlike Linux, lets a process kill the first one if they have the same user.
 		config.User, machine.CapAdd = "0:0", gVisorAgentCapabilities

@@ -44,7 +44,7 @@ var privateUsr = []string{"/usr/local/etc", "/usr/src"}
 
 // layOut describes a sandbox's containers. A mount's source is relative to its container's folder.
 func (p *Provider) layOut(spec provider.Spec) layout {
-	l := layout{Resources: withServices(spec), HostUsr: spec.Root.HostUsr}
+	l := layout{Resources: withServices(spec), HostUsr: spec.Root.HostUsr, Sudo: spec.Sudo}
 	if l.HostUsr {
 		l.Hidden = p.hiddenUsr()
 	}
@@ -78,12 +78,15 @@ func sandboxContainer(spec provider.Spec, l layout) container {
 	capabilities := agentCapabilities
 	if spec.AsRoot {
 		capabilities, args = slices.Concat(capabilities, builderCapabilities), append(args, "--allow-root")
+	} else if spec.Sudo {
+		capabilities, args = slices.Concat(capabilities, builderCapabilities), append(args, "--bound-root")
 	}
 	for _, service := range spec.Services {
 		args = append(args, "--service", service.Name+"="+serviceAddress(service))
 	}
 	var c container
 	c.configure(args, capabilities, l.Resources, cmp.Or(spec.Resources.MemoryBytes/2, defaultShm))
+	c.Config.Process.NoNewPrivileges = !spec.Sudo
 	mounts := []specs.Mount{readOnly(linkFolder, linkMount)}
 	if spec.Root.Build != nil {
 		for _, folder := range buildFolders {

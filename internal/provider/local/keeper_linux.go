@@ -82,14 +82,15 @@ func (l launch) keep(c container, lock *os.File) (keeper, error) {
 	if size := l.layout.Resources.DiskBytes; size > 0 {
 		overlay += fmt.Sprint(",size=", size) // of each of a build's folders
 	}
+	flags := []string{"--network=none", "--host-uds=open", "--ignore-cgroups", overlay}
+	if l.layout.Sudo {
+		flags = append(flags, "--allow-suid")
+	}
 	verb := []string{"run"}
 	if l.checkpoint != "" {
 		verb = []string{"restore", "--background", "--image-path=" + l.checkpoint}
 	}
-	cmd := l.in.runsc(context.Background(), l.runsc, slices.Concat(
-		[]string{"--network=none", "--host-uds=open", "--ignore-cgroups", overlay},
-		verb, []string{"--bundle=" + l.in.path(c.path(".")), c.id()},
-	)...)
+	cmd := l.in.runsc(context.Background(), l.runsc, slices.Concat(flags, verb, []string{"--bundle=" + l.in.path(c.path(".")), c.id()})...)
 	cmd.Args[0], cmd.SysProcAttr = keeperName, isolated()
 	// The keeper and the kernel both hold on to their standard input.
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = lock, log, log

@@ -104,7 +104,7 @@ func (o *Outfit) files(ctx context.Context, d sandbox.Dossier) (files []link.Fil
 
 // setup does without a credential: a sandbox is of use with none, and Ready says what to do.
 func (o *Outfit) setup(ctx context.Context, d sandbox.Dossier, about harness.About) (_ harness.Setup, _ keyring.ModelKey, lack error) {
-	setup := harness.Setup{Dir: d.Dir, Model: d.Plan.Agent.ModelID(about.Name), Own: d.Plan.Agent.Config.HomeFiles()}
+	setup := harness.Setup{Dir: d.Dir, Plugins: d.Plan.Agent.Plugins, Model: d.Plan.Agent.ModelID(about.Name), Own: d.Plan.Agent.Config.HomeFiles()}
 	key, err := o.Keyring.Model(ctx, d)
 	if err == nil {
 		setup.Access = harness.Access{API: key.API, Kind: key.Kind, URL: link.GatewayURL + link.ModelPath + string(key.API), Secret: o.Keyring.Bearer(d.ID)}
