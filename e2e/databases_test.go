@@ -88,6 +88,8 @@ func TestE2EDatabasesStartWithNothingTyped(t *testing.T) {
 			status := u.inside("app", `psql -h db -tAc "select pg_read_file('/proc/self/status')"`)
 			contains(t, status, "Uid:\t1000\t1000", "CapEff:\t0000000000000000")
 			equal(t, u.inside("app", "redis-cli -h cache save; redis-cli set k v"), "OK\nOK")
+			contains(t, u.inside("app", `redis-cli bgsave; until redis-cli info | grep -q bgsave_in_progress:0; do sleep 0.1; done; redis-cli info`),
+				"rdb_last_bgsave_status:ok", "rdb_changes_since_last_save:0")
 			contains(t, u.inside("app", "head -c 40 </dev/tcp/mysql/3306"), "MariaDB")
 
 			plan := u.inside("app", sharedJoin)

@@ -73,6 +73,7 @@ func (u *user) checkFork(parent client.Sandbox) client.Sandbox {
 	equal(t, fmt.Sprint(fork.Name, " ", fork.ForkOf, " ", fork.Ready), "app-fork "+parent.ID+" true")
 	equal(t, u.inside("app-fork", "echo $HANGAR_SANDBOX $HANGAR_SANDBOX_ID $(git log -1 --format=%s) $(cat b ~/note); test ! -e output"), "app-fork "+fork.ID+" Add a two home")
 	equal(t, u.inside("app", "echo $HANGAR_SANDBOX"), "app")
+	u.inside("app-fork", "hangar-agent svc wait")
 	u.run("sb", "verify", "app-fork")
 
 	u.inside("app-fork", "echo three > b")
@@ -154,6 +155,50 @@ func TestAPausedSandboxThatIsDamagedStartsAgainWithItsWork(t *testing.T) {
 	equal(t, after.Ready && after.Attempt != before.Attempt, true)
 	contains(t, strings.Join(after.Info.Warnings, "\n"), "could not be resumed", "damaged", "saved work")
 	equal(t, u.sh("ls "+u.data+"/paused"), "")
+}
+
+func TestAResumeThatFailsForAWhileLosesNothing(t *testing.T) {
+	u := newUser(t)
+	u.empty("box")
+	u.inside("box", counter)
+	equal(t, u.count("box"), "1")
+	u.run("sb", "pause", "box")
+	folder := filepath.Join(u.data, "local", "sandboxes")
+	u.sh(fmt.Sprintf("rmdir %s; touch %[1]s", folder))
+	u.fails(125, args("sb", "exec", "box", "--", "true"), "not a directory")
+	equal(t, u.get("box").State, client.Paused)
+	u.must(os.Remove(folder))
+	equal(t, u.count("box"), "2")
+}
+
+func TestWhatATerminalWroteIsStillWorkAfterAPause(t *testing.T) {
+	u := newUser(t).repo("app", `
+start: "true"
+terminals: [{name: late, command: "until getent hosts cue.test; do sleep 0.2; done; echo found > result; sleep 600"}]`)
+	u.up()
+	u.run("sb", "allow", "app", "cue.test")
+	u.eventually("it has written", func() bool { return u.work("app") != "" })
+	u.run("sb", "pause", "app")
+	u.run("sb", "resume", "app")
+	contains(t, u.run("sb", "diff", "app"), "+found")
+}
+
+func TestWithNoSnapshotAForkGetsTheFilesAndAnIdleSandboxStops(t *testing.T) {
+	u := newUser(t).repo("app", "install: echo built >> log")
+	u.up("--env", u.hostWith("repo: {setup: echo default > conf}"))
+	u.inside("app", "echo mine > conf")
+	paused := filepath.Join(u.data, "paused")
+	u.must(os.Symlink("/proc/self/fd", paused)) // in which nothing can be made
+
+	contains(t, shortcut(u.fork("app")), "made another way")
+	equal(t, u.inside("app-fork", "hangar-agent svc wait >/dev/null; cat conf log"), "mine\nbuilt")
+
+	u.inside("app", "echo kept > note")
+	u.run("sb", "extend", "app", "--ttl", "1s")
+	u.eventually("it has stopped", func() bool { return u.get("app").State == client.Stopped })
+	u.run("sb", "extend", "app", "--ttl", "1h")
+	contains(t, shortcut(u.get("app")), "was not paused")
+	equal(t, u.inside("app", "cat note"), "kept")
 }
 
 func TestACrashDuringAPauseOrAResumeLosesNothing(t *testing.T) {

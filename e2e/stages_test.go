@@ -20,6 +20,7 @@ start: |
   ./ask db:8080 /file/data/rows | grep -q 'no such file'
   ./ask db:8080 /file/data/rows "$(cat README)"
   echo $RANDOM$RANDOM > started
+  git config core.hooksPath .githooks
 ` + devServer
 
 // rows is what the database of [seededOnce] holds.
@@ -79,6 +80,7 @@ func TestStartRunsOnceWhicheverStageASandboxComesFrom(t *testing.T) {
 		equal(t, u.rows(name), rows)
 		equal(t, u.inside(name, "echo $(hostname) $HANGAR_SANDBOX $HANGAR_SANDBOX_ID $(cat output) $(git branch --show-current) $(git rev-parse HEAD)"),
 			strings.Join([]string{name, name, sandbox.ID, "built", u.sh("git branch --show-current"), u.sh("git rev-parse HEAD")}, " "))
+		equal(t, u.inside(name, "git config core.hooksPath"), ".githooks")
 		u.run("sb", "verify", name)
 		equal(t, u.work(name), "") // what install and start left is not work
 		u.inside(name, "./ask db:8080 /file/data/rows "+name)
@@ -210,6 +212,11 @@ func TestSnapshotsStayWithinTheirBounds(t *testing.T) {
 	contains(t, u.warm(), "more than HANGAR_SNAPSHOTS_MAX_GB allows")
 	contains(t, shortcut(u.up()), "image", "could not be done ahead of time")
 	equal(t, u.sh("ls "+u.data+"/snapshots"), "")
+
+	environment := u.pooled("host", 1)
+	u.up("--env", environment)
+	contains(t, u.warm(), "1 pooled")
+	equal(t, u.up("--env", environment).StartedFrom, "pool")
 }
 
 func TestAPool(t *testing.T) {
@@ -282,4 +289,10 @@ func TestAPooledSandboxThatHasDiedIsNotHandedOut(t *testing.T) {
 	u.killSandboxes()
 	equal(t, shortcut(report[client.Sandbox](u, create...)), "image")
 	u.inside("box", "true")
+
+	u.run("sb", "rm", "box")
+	equal(t, u.warm(), ", 1 pooled")
+	u.killSandboxes()
+	u.eventually("it is missed", func() bool { return u.warm() != ", 1 pooled" })
+	u.eventually("another has taken its place", func() bool { return u.warm() == ", 1 pooled" })
 }

@@ -230,6 +230,18 @@ func TestAReadyScriptIsNotFooledByAForwardedPort(t *testing.T) {
 	r.equal(r.alive(r.ask(db.Port)), true)
 }
 
+func TestAServerThatOnlyMakesTheDataIsNotTakenForTheService(t *testing.T) {
+	port := freePort(t)
+	db := service(t, "db", shared, port, fmt.Sprintf("(%s) & %s; %s", serveAt(shared, port), untilGo, serveAt("127.0.0.2", port)))
+	db.Program.Rehearses = true
+	r := newRig(t, db)
+	r.launch(false, "db")
+	r.sh(fmt.Sprintf("until (: </dev/tcp/127.0.0.1/%d) 2>/dev/null; do sleep 0.02; done", port))
+	r.equal(r.recheck(), fmt.Sprintf("db: running, is not listening on port %d", port))
+	r.sh("touch " + db.Program.Dir + "/go")
+	r.equal(r.await("db"), "running, ready")
+}
+
 func TestAnOpenPortIsNotEnoughForAServiceWithAProtocol(t *testing.T) {
 	cache := server(t, "cache", apart)
 	cache.Program.Protocol = link.Redis

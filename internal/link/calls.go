@@ -142,6 +142,8 @@ type Program struct {
 	Ports []uint16 `json:"ports,omitempty"`
 	// Protocol, if set, is what the unit's Port must answer in for it to be ready.
 	Protocol Protocol `json:"protocol,omitempty"`
+	// Rehearses: while it makes its data, a server that will soon stop answers at 127.0.0.1 alone.
+	Rehearses bool `json:"rehearses,omitempty"`
 	// Files are paths in the checkout, of files or folders. Before each start, the one
 	// at index i is copied to ServiceFiles/i in the container.
 	Files []string `json:"files,omitempty"`

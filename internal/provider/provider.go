@@ -71,7 +71,7 @@ type Snapshotter interface {
 	Snapshot(ctx context.Context, id, dir string) error
 
 	// Restore is Create for the instance in a snapshot. It refuses one that is damaged, or
-	// was made on what has since changed, with an error that says which in a few plain
+	// was made on what has since changed, with a [Spoiled] that says which in a few plain
 	// words. A failure that shows only later is for Connect to explain. Once Restore has
 	// returned, dir may be deleted.
 	Restore(ctx context.Context, id, dir string) error
@@ -80,6 +80,11 @@ type Snapshotter interface {
 	// runtime back, which saves someone's work but would keep a fix from new sandboxes.
 	CheckCurrent(dir string) error
 }
+
+// Spoiled is why a snapshot can never be restored. After any other error, another try may work.
+type Spoiled string
+
+func (s Spoiled) Error() string { return string(s) }
 
 // ErrGone means that an instance is not running and never will again.
 var ErrGone = errors.New("the sandbox is not running")

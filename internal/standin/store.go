@@ -119,7 +119,7 @@ func (s Store) make(image *Image, file string) error {
 	cmd := exec.Command("bash", "-eo", "pipefail", "-c", "umask 022\n"+image.script())
 	cmd.Dir = scratch
 	cmd.Env = slices.Concat(startEnv, []string{"PACKAGES=" + image.packages, "ENTRYPOINT=" + image.entrypoint, "SETUP=" + image.setup})
-	var base v1.Image = empty.Image
+	base := empty.Image
 	if image.base != nil {
 		opened, err := s.Open(image.base)
 		if err != nil {

@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/plain"
 )
 
@@ -32,14 +34,19 @@ func (p *placement) gitDir(ctx context.Context) error {
 		withLFS = p.box.run(ctx, nil, nil, "git", "lfs", "version") == nil
 	}
 	config, err := p.config(ctx, withLFS)
+	if err == nil && p.sealed && p.built.Origin == m.Origin {
+		config, err = p.overConfig(ctx, config)
+	}
 	if err != nil {
 		return err
 	}
 	files := map[string][]byte{
-		"HEAD":         headFile(m.Saved),
-		"config":       config,
-		"packed-refs":  packedRefs(m.Saved.Refs),
-		"info/exclude": excludes(p.record.copiesIn(m)),
+		"HEAD":        headFile(m.Saved),
+		"config":      config,
+		"packed-refs": packedRefs(m.Saved.Refs),
+	}
+	if copies := p.record.copiesIn(m); len(copies) > 0 || !p.sealed {
+		files["info/exclude"] = excludes(copies)
 	}
 	if len(m.Saved.Shallow) > 0 {
 		files["shallow"] = lines(m.Saved.Shallow)
@@ -146,6 +153,22 @@ func (p *placement) config(ctx context.Context, withLFS bool) ([]byte, error) {
 	}
 	return file, err
 }
+
+// maxConfig bounds the .git/config that a snapshot's scripts have left.
+const maxConfig = 256 << 10
+
+// overConfig adds config's sections to the file that is there, which keeps what start has set, such as a folder of hooks.
+func (p *placement) overConfig(ctx context.Context, config []byte) ([]byte, error) {
+	file, _, err := p.box.conn.Output(ctx, link.Command{Args: []string{"cat", p.dir + "/.git/config"}, Dir: "/"}, maxConfig)
+	for _, section := range configSection.FindAll(config, -1) {
+		if !bytes.Contains(file, section) {
+			file = append(file, section...)
+		}
+	}
+	return file, err
+}
+
+var configSection = regexp.MustCompile(`\[.*\n(\t.*\n)*`)
 
 // index is version 2 of git's index. Git itself could only make it from files on
 // the server's disk. An unchanged file's entry has its time and size,

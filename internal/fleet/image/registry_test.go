@@ -106,7 +106,7 @@ func TestAnImageAtHandServesWhileItsTagIsLookedUpAgain(t *testing.T) {
 	age(t, options)
 	held := make(chan struct{})
 	r.setIntercept(func(http.ResponseWriter, *http.Request) bool { <-held; return false })
-	if atHand() != first || atHand() != first {
+	if once, again := atHand(), atHand(); once != first || again != first {
 		t.Error("the tag moved before the registry had answered")
 	}
 	close(held)

@@ -44,16 +44,16 @@ func isKernels(name string) bool {
 func (l *layer) addRoom(room Room) error {
 	owned := map[string]bool{} // by real path; true if emptied too
 	for _, name := range slices.Concat(room.Owned, room.OwnedIfPresent) {
-		if real, ok := l.folderAt(name); ok && (l.has(name) || slices.Contains(room.Owned, name)) {
-			owned[real] = false
+		if resolved, ok := l.folderAt(name); ok && (l.has(name) || slices.Contains(room.Owned, name)) {
+			owned[resolved] = false
 		}
 	}
 	for _, name := range room.Empty {
-		real, ok := l.folderAt(name)
+		resolved, ok := l.folderAt(name)
 		if !ok {
 			return fault.Invalid.Errorf("%.200q cannot be a volume: a file or one of the kernel's folders is in the way", name).Hint("Choose another path.")
 		}
-		owned[real] = l.has(name)
+		owned[resolved] = l.has(name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(owned)) {
 		if err := l.foldersTo(path.Dir(name)); err != nil {
@@ -76,30 +76,30 @@ func (l *layer) addRoom(room Room) error {
 }
 
 // folderAt follows the links in name, and says whether a folder of the layer can be there.
-func (l *layer) folderAt(name string) (real string, ok bool) {
-	_, real = l.below.Lookup(name)
-	for dir := real; path.IsAbs(dir) && dir != "/"; dir = path.Dir(dir) {
+func (l *layer) folderAt(name string) (resolved string, ok bool) {
+	_, resolved = l.below.Lookup(name)
+	for dir := resolved; path.IsAbs(dir) && dir != "/"; dir = path.Dir(dir) {
 		if file, _ := l.below.Lookup(dir); file != nil && file.Type != tar.TypeDir || l.types[dir] == tar.TypeReg {
-			return real, false
+			return resolved, false
 		}
 	}
-	return real, path.IsAbs(real) && real != "/" && !isKernels(real) && !strings.Contains(real, "/.wh.")
+	return resolved, path.IsAbs(resolved) && resolved != "/" && !isKernels(resolved) && !strings.Contains(resolved, "/.wh.")
 }
 
 func (l *layer) symlink(name, target string) error {
-	real := l.place(path.Clean(name))
-	_, free := l.folderAt(path.Dir(real))
-	free = (free || path.Dir(real) == "/") && !isKernels(real) && !strings.Contains(real, "/.wh.") && !under(real, link.ServiceFiles)
+	resolved := l.place(path.Clean(name))
+	_, free := l.folderAt(path.Dir(resolved))
+	free = (free || path.Dir(resolved) == "/") && !isKernels(resolved) && !strings.Contains(resolved, "/.wh.") && !under(resolved, link.ServiceFiles)
 	for taken := range l.types {
-		free = free && !under(taken, real)
+		free = free && !under(taken, resolved)
 	}
 	if !free {
 		return fault.Invalid.Errorf("no file can be put at %.200q: it would hide a volume, another file or one of hangar's own, or is not in a folder", name).
 			Hint("Choose another path.")
 	}
-	if err := l.foldersTo(path.Dir(real)); err != nil {
+	if err := l.foldersTo(path.Dir(resolved)); err != nil {
 		return err
 	}
-	l.add(tar.Header{Typeflag: tar.TypeSymlink, Name: real, Linkname: target, Mode: 0o777}, nil)
+	l.add(tar.Header{Typeflag: tar.TypeSymlink, Name: resolved, Linkname: target, Mode: 0o777}, nil)
 	return nil
 }

@@ -76,7 +76,7 @@ func (r *record) becomeUsable() {
 func (m *Manager) gather(ctx context.Context, b *box) (stage.Blueprint, error) {
 	r := b.now()
 	blueprint := stage.Blueprint{
-		Ticket:   intake.Ticket{ID: r.ID, Owner: r.owner(), Repo: r.Repo, Source: r.Source, Plan: r.Plan, AsOf: r.FirstUsable},
+		Ticket:   intake.Ticket{ID: r.ID, Owner: r.owner(), Repo: r.Repo, Source: r.Source, Plan: r.Plan, AsOf: cmp.Or(r.AsOf, r.FirstUsable)},
 		Personal: r.HasCopies || len(r.Plan.Agent.SecretVariables()) > 0,
 	}
 	err := m.step(ctx, b, "image", func(ctx context.Context) (err error) {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,7 +36,7 @@ func (m *Manager) Fork(ctx context.Context, caller access.Person, ref, name stri
 	}
 	p := parent.now()
 	r := record{
-		ID: ident.New(), Parent: p.ID, OwnerID: p.OwnerID, Owner: p.Owner, ByAdmin: p.ByAdmin,
+		ID: ident.New(), Parent: p.ID, AsOf: cmp.Or(p.AsOf, p.FirstUsable), OwnerID: p.OwnerID, Owner: p.Owner, ByAdmin: p.ByAdmin,
 		Plan: p.Plan, Source: p.Source, Repo: p.Repo, HasCopies: p.HasCopies, TTL: p.TTL,
 	}
 	if r.Plan.Recipe, err = m.recipeOf(ctx, p.ID); err == nil && r.Source != nil {
@@ -117,6 +118,7 @@ func (m *Manager) copyFiles(ctx context.Context, b, parent *box, from *link.Conn
 	p := parent.now()
 	b.note(func(r *record) {
 		r.Attempt.Installed = p.Attempt.Installed || p.passed(setup.Install)
+		r.Attempt.SetUp = p.Attempt.SetUp || p.passed(setup.Setup)
 		if p.passed(setup.Copy) {
 			r.addStep(setup.Copy, client.StepDone)
 		}

@@ -105,6 +105,20 @@ func (m *Manager) pause(ctx context.Context, caller access.Person, b *box, idleA
 	return nil
 }
 
+// pauseOrStop frees the machine of a sandbox that was idle at that time. The caller holds b.turn.
+func (m *Manager) pauseOrStop(ctx context.Context, b *box, idleAt time.Time) error {
+	failure := m.pause(ctx, access.Hangar, b, idleAt)
+	if failure == nil || b.now().State != client.Running || m.save(ctx, b) != nil {
+		return failure
+	}
+	var wanted bool
+	if b.note(func(*record) { wanted = b.users > 0 }); !wanted {
+		b.halt()
+		m.endAttempt(b, failure)
+	}
+	return nil
+}
+
 // settlePause leaves the sandbox with either its instance or its memory, however far a pause or a resume got.
 func (m *Manager) settlePause(b *box) error {
 	r := b.now()

@@ -48,6 +48,8 @@ type record struct {
 	FirstUsable time.Time    `json:"first_usable,omitzero"`
 	// Parent is the id of the sandbox that it is a fork of.
 	Parent string `json:"parent,omitempty"`
+	// AsOf is when a fork's owner last showed that they may read the repo. For any other, that is FirstUsable.
+	AsOf time.Time `json:"as_of,omitzero"`
 
 	// mask hides the sandbox's secrets. All text of the sandbox's own passes it before it is kept or shown.
 	mask func(string) string

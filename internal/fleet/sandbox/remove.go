@@ -80,12 +80,7 @@ func (m *Manager) Expire(ctx context.Context, id string, now time.Time) error {
 	case !due || state == client.Starting:
 		return nil
 	case state == client.Running && m.Instances.CanSnapshot(b.now().Plan.Provider):
-		err := m.pause(ctx, access.Hangar, b, now)
-		if err == nil || ctx.Err() != nil || b.now().State != client.Running {
-			return err
-		}
-		b.log.Warn("removing what can't be paused", "error", err)
-		fallthrough
+		return m.pauseOrStop(ctx, b, now)
 	case state != client.Removed:
 		return m.remove(ctx, access.Hangar, b, false)
 	}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hangar/hangar/client"
@@ -16,8 +17,12 @@ import (
 // setUp takes a usable attempt through its steps. It fails only when ctx ends.
 func (m *Manager) setUp(ctx context.Context, b *box) error {
 	r := b.now()
+	var scripted atomic.Bool // in this pass: after a pause, what has changed is work
 	steps := setup.Sequence{Plan: r.Plan, Contents: r.Attempt.Contents, Mask: b.mask, Step: func(name string, work setup.Work) bool {
 		return m.step(ctx, b, name, func(ctx context.Context) error {
+			if slices.Contains(setup.Scripts, name) {
+				scripted.Store(true)
+			}
 			return b.overLink(ctx, func(conn *link.Conn) error { return work(ctx, conn) })
 		}) == nil
 	}}
@@ -28,7 +33,11 @@ func (m *Manager) setUp(ctx context.Context, b *box) error {
 	if steps.Again {
 		m.noteLack(b, m.configure(ctx, b)) // a missing credential may have been stored since
 	}
-	steps.Run(func() { m.markBaseline(ctx, b) })
+	steps.Run(func() {
+		if scripted.Load() {
+			m.markBaseline(ctx, b)
+		}
+	})
 	if err := m.furnish(ctx, b); err != nil && ctx.Err() == nil {
 		m.noteLack(b, err)
 	}

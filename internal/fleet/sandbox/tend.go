@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +13,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/stage"
 	"github.com/hangar/hangar/internal/plain"
+	"github.com/hangar/hangar/internal/provider"
 )
 
 // startAfresh begins a new attempt. The caller holds b.turn.
@@ -112,7 +112,7 @@ func (m *Manager) fallBack(b *box, cause error) bool {
 	r, why := b.now(), plain.Line(cause.Error())
 	old, next, warning := r.Attempt, r.newAttempt(), ""
 	switch {
-	case !r.alive() || old.Usable && !old.Frozen || old.Frozen && errors.Is(cause, syscall.ENOSPC):
+	case !r.alive() || old.Usable && !old.Frozen || old.Frozen && !errors.As(cause, new(provider.Spoiled)):
 		return false
 	case old.Frozen:
 		warning = fmt.Sprintf("it could not be resumed (%s), so it was set up again with only its saved work", why)

@@ -63,6 +63,8 @@ func (m *Manager) wake(b *box) bool {
 	if state := b.now().State; state != client.Paused && state != client.Stopped && state != client.Failed {
 		return false
 	}
+	b.note(func(*record) { b.users++ }) // so that a pause which fails meanwhile stops nothing
+	defer b.note(func(*record) { b.users-- })
 	b.turn.Lock()
 	defer b.turn.Unlock()
 	switch b.now().State {

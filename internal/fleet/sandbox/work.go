@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,7 +12,6 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/setup"
-	"github.com/hangar/hangar/internal/fleet/stage"
 	"github.com/hangar/hangar/internal/link"
 )
 
@@ -44,9 +42,7 @@ func (m *Manager) markBaseline(ctx context.Context, b *box) {
 		return
 	}
 	defer b.files.Release(1)
-	r := b.now()
-	scripted := slices.ContainsFunc(setup.Scripts, func(name string) bool { return r.step(name) != nil })
-	if r.Source == nil || r.Attempt.Used || !scripted || r.Attempt.Stage == stage.Ready {
+	if r := b.now(); r.Source == nil || r.Attempt.Used {
 		return
 	}
 	err := b.readCheckout(ctx, func(ctx context.Context, conn *link.Conn) error { return m.Checkouts.MarkBaseline(ctx, b.id, conn) })

@@ -37,6 +37,8 @@ var (
 	// mainPorts are for images that expose several, of which some stay closed: those
 	// above, and then RabbitMQ, MongoDB, Elasticsearch, ClickHouse, Cassandra and HTTP.
 	mainPorts = []uint16{5432, 6379, 3306, 5672, 27017, 9200, 8123, 9042, 80, 8080}
+	// rehearsed are the ports on which the official MongoDB and ClickHouse run a first server for their set-up.
+	rehearsed = []uint16{27017, 8123}
 )
 
 func portFlag(flags string) *regexp.Regexp {
@@ -62,7 +64,7 @@ func (s Service) listen(unit *link.Unit, image string, config v1.Config) {
 		unit.Program.Protocol = serverAt(unit.Port).protocol
 	}
 	if unit.Port != 0 {
-		unit.Program.Ports = []uint16{unit.Port}
+		unit.Program.Ports, unit.Program.Rehearses = []uint16{unit.Port}, slices.Contains(rehearsed, unit.Port)
 	}
 	if slices.Contains(exposed, unit.Port) {
 		others := slices.DeleteFunc(exposed, func(port uint16) bool { return port == unit.Port })

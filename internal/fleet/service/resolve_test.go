@@ -153,10 +153,10 @@ func TestPostgresOwnsItsDataFolderWhateverTheVolumes(t *testing.T) {
 func TestAServiceOwnsTheFoldersThatItWrites(t *testing.T) {
 	config := v1.Config{Cmd: []string{"app"}, WorkingDir: "/work", Volumes: set("/declared", "/new/deep", "/linked", "/", "/proc/x", "/a-file", "/tmp")}
 	store := storeOf(t, map[string]v1.Image{"app": hangartest.Image(t, config,
-		file("declared/kept", ""), file("asked/hidden", ""), file("a-file", ""), folder("data"), folder("real"), symlink("linked", "real"),
+		file("declared/kept", ""), file("asked/hidden", ""), file("a-file", ""), folder("data"), folder("resolved"), symlink("linked", "resolved"),
 	)})
 	files := filesOf(t, resolve(t, store, spec.Service{Image: "app", Volumes: []string{"/asked", "/asked/inner", "/declared/inner"}}))
-	equal(t, kinds(files, "/work", "/declared", "/new/deep", "/real", "/data", link.ServiceFiles), "owned owned owned owned owned owned")
+	equal(t, kinds(files, "/work", "/declared", "/new/deep", "/resolved", "/data", link.ServiceFiles), "owned owned owned owned owned owned")
 	equal(t, kinds(files, "/asked", "/asked/inner", "/asked/hidden", "/declared/inner", "/declared/kept"), "owned owned missing owned other")
 	equal(t, kinds(files, "/", "/new", "/a-file", "/tmp", "/proc/x", "/var/lib/mysql"), "other other other other missing missing")
 }
@@ -168,8 +168,8 @@ func TestFilesAreLinksToTheirCopies(t *testing.T) {
 	equal(t, got.Unit.Program.Files, []string{"db/a.conf", "db/init", "top", "key"})
 	files := filesOf(t, got)
 	for path, want := range map[string]string{"/conf/a.conf": "0", "/docker-entrypoint-initdb.d/1.sql": "1/1.sql", "/top": "2", "/run/new/key": "3"} {
-		_, real := files.Lookup(path)
-		equal(t, real, link.ServiceFiles+"/"+want)
+		_, resolved := files.Lookup(path)
+		equal(t, resolved, link.ServiceFiles+"/"+want)
 	}
 }
 

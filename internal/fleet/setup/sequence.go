@@ -44,7 +44,7 @@ func (s Sequence) RunServices() { s.begin(link.Service, s.ServiceNames())() }
 func (s Sequence) Run(scripted func()) {
 	runtime := s.Plan.Runtime
 	services := s.begin(link.Service, s.ServiceNames())
-	prepared := s.script(Setup, s.Plan.Setup) && (s.Installed || s.script(Install, runtime.Install.Value)) && (s.Copy == nil || s.Step(Copy, s.Copy))
+	prepared := (s.SetUp || s.script(Setup, s.Plan.Setup)) && (s.Installed || s.script(Install, runtime.Install.Value)) && (s.Copy == nil || s.Step(Copy, s.Copy))
 	var names []string
 	if services() && prepared && s.script(Start, runtime.Start.Value) {
 		for _, t := range runtime.Terminals {

@@ -35,6 +35,8 @@ type Contents struct {
 	Build    *client.EnvBuild `json:"build,omitempty"`
 	// Installed: its files are as install leaves them.
 	Installed bool `json:"installed,omitempty"`
+	// SetUp: they are as repo.setup leaves them.
+	SetUp bool `json:"set_up,omitempty"`
 }
 
 // ServiceNames lists the services.
@@ -65,8 +67,11 @@ func Config(who Identity, planned plan.Plan, stepTimeout time.Duration) link.Con
 	install := runtime.Install.Value
 	if who.Build != nil && who.Build.Reason != "" {
 		config.Env = append(config.Env, "HANGAR_BUILD_NOTE="+who.Build.Reason)
-	} else if who.Build != nil {
-		install = "" // the build has done it
+	} else if who.Build != nil || who.Installed {
+		install = "" // the build or a parent has done it
+	}
+	if who.SetUp {
+		planned.Setup = ""
 	}
 	for _, step := range []link.Unit{{Name: Setup, Script: planned.Setup}, {Name: Install, Script: install}, {Name: Start, Script: runtime.Start.Value}} {
 		if step.Script != "" {

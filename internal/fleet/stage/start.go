@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,13 +38,19 @@ type Instance struct {
 	Stage Stage
 	// Stamp describes its checkout. It is nil for none.
 	Stamp *checkout.Stamp
+	// Unsaved is why a snapshot of it was not taken. It is none the worse for that.
+	Unsaved error
 
 	programs string
 }
 
-// Serves reports whether the instance, of a blueprint with the same key, is still fit to be b's.
-func (in *Instance) Serves(ctx context.Context, b Blueprint) bool {
-	return in.programs == b.programs() && in.check(ctx, b, link.Units) == nil
+// Serves reports whether an instance of a blueprint with the same key is still fit to be b's.
+func (s *Stages) Serves(ctx context.Context, in *Instance, b Blueprint) bool {
+	return in.programs == b.programs() && s.fits(ctx, in, b) && in.check(ctx, b, link.Units) == nil
+}
+
+func (s *Stages) fits(ctx context.Context, in *Instance, b Blueprint) bool {
+	return in.Stamp == nil || s.Checkouts.Fits(ctx, b.ID, in.Stamp) == nil
 }
 
 // check fails unless all that should be ready at the instance's stage is.
@@ -76,10 +83,10 @@ func (s *Stages) Restore(ctx context.Context, holder string, b Blueprint, keeper
 		in, err := s.restore(ctx, holder, b, row, keeper)
 		if err == nil || ctx.Err() != nil {
 			return in, warnings
-		} else if errors.Is(err, errUnfit) {
-			continue
 		}
-		s.Log.Warn("snapshot not used", "snapshot", row.ID, "error", errors.Join(err, s.delete(ctx, row)))
+		if s.Log.Warn("snapshot not used", "snapshot", row.ID, "error", errors.Join(err, s.delete(ctx, row))); errors.Is(err, errUnfit) {
+			continue // like a key that has moved
+		}
 		warnings = append(warnings, fmt.Sprintf("the %s snapshot could not be used, so this start took longer: %s", at, plain.Cut(plain.Line(err.Error()), maxReason)))
 	}
 	return nil, warnings
@@ -96,7 +103,7 @@ func (s *Stages) restore(ctx context.Context, holder string, b Blueprint, row st
 	if in.Stamp, err = s.readStamp(row); err != nil {
 		return nil, err
 	}
-	if in.Stamp != nil && s.Checkouts.Fits(ctx, b.ID, in.Stamp) != nil {
+	if !s.fits(ctx, in, b) {
 		return nil, errUnfit
 	}
 	memory := s.path(row.ID, memoryFolder)
@@ -185,7 +192,7 @@ func (s *Stages) reach(ctx context.Context, b Blueprint, in *Instance, at Stage)
 		in.Stamp, err = s.Checkouts.Seal(ctx, b.ID, in.Stamp)
 	}
 	if err == nil && slices.Contains(s.Missing(ctx, b), at) {
-		err = s.take(ctx, b, in)
+		in.Unsaved, err = cmp.Or(in.Unsaved, s.take(ctx, b, in)), context.Cause(ctx)
 	}
 	return err
 }

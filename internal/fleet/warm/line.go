@@ -49,6 +49,10 @@ func (l *line) is(b stage.Blueprint) bool {
 
 func (l *line) use(size int) {
 	l.size, l.usedAt, l.busy = size, time.Now(), l.failure == nil
+	l.poke()
+}
+
+func (l *line) poke() {
 	select {
 	case l.poked <- struct{}{}:
 	default:
@@ -119,7 +123,9 @@ func (l *line) fill(ctx context.Context, b stage.Blueprint) error {
 			return err
 		}
 		if !l.add(made) {
-			l.discard(made)
+			if l.discard(made); made.Unsaved != nil {
+				return made.Unsaved
+			}
 		}
 	}
 }
@@ -128,10 +134,7 @@ func (l *line) fill(ctx context.Context, b stage.Blueprint) error {
 func (l *line) rest(failure error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if failure != nil && l.failure == nil {
-		l.Log.Warn("no sandbox was prepared ahead of time", "repo", l.blueprint.Repo, "environment", l.blueprint.Plan.Environment, "error", failure)
-		l.failure, l.failedAt = failure, time.Now()
-	}
+	l.note(failure)
 	l.filling, l.busy = false, failure == nil && len(l.poked) > 0
 	if failure == nil && !l.busy && l.size == 0 {
 		l.retire()
@@ -140,7 +143,14 @@ func (l *line) rest(failure error) bool {
 	return true
 }
 
-// retire is called with mu held.
+// note and retire are called with mu held.
+func (l *line) note(failure error) {
+	if failure != nil && l.failure == nil {
+		l.Log.Warn("work ahead of time failed", "repo", l.blueprint.Repo, "environment", l.blueprint.Plan.Environment, "error", failure)
+		l.failure, l.failedAt = failure, time.Now()
+	}
+}
+
 func (l *line) retire() {
 	if id := l.blueprint.Line(); l.lines[id] == l {
 		delete(l.lines, id)

@@ -10,7 +10,7 @@ import (
 const (
 	// afterCaller leaves the machine to a new sandbox's first commands.
 	afterCaller = 500 * time.Millisecond
-	// patience is how long work gives way. After that it goes ahead, or a busy server would never have a pool.
+	// patience is how long work gives way. A try that begins after that goes ahead, or a busy server would never have a pool.
 	patience = 15 * time.Second
 )
 
@@ -69,11 +69,11 @@ func (l *lull) run(ctx context.Context, work func(context.Context) error) error 
 	defer cancel()
 	for {
 		attempt, interrupt := context.WithCancelCause(ctx)
-		stop := context.AfterFunc(l.await(polite), func() {
-			if polite.Err() == nil {
-				interrupt(errInterrupted)
-			}
-		})
+		quiet := l.await(polite)
+		if polite.Err() != nil {
+			quiet = context.Background()
+		}
+		stop := context.AfterFunc(quiet, func() { interrupt(errInterrupted) })
 		err := work(attempt)
 		interrupted := errors.Is(context.Cause(attempt), errInterrupted)
 		stop()

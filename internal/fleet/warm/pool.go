@@ -3,6 +3,7 @@ package warm
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/hangar/hangar/internal/fleet/stage"
 )
@@ -16,7 +17,7 @@ type spare struct {
 // Claim gives holder an instance from b's pool, or returns nil.
 func (w *Warmer) Claim(ctx context.Context, holder string, b stage.Blueprint) *stage.Instance {
 	for s := w.take(b); s != nil; s = w.take(b) {
-		if s.Serves(ctx, b) && w.Stages.Instances.Transfer(ctx, holder, s.ID, b.Plan.Provider) == nil {
+		if w.Stages.Serves(ctx, s.Instance, b) && w.Stages.Instances.Transfer(ctx, holder, s.ID, b.Plan.Provider) == nil {
 			return s.Instance
 		}
 		if w.discard(s); ctx.Err() != nil {
@@ -72,11 +73,15 @@ func (l *line) add(s *spare) bool {
 		return false
 	}
 	l.pool, l.filling = append(l.pool, s), false
+	l.note(s.Unsaved)
 	go func() {
 		<-s.Link.Done()
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.drop(s)
+		if slices.Contains(l.pool, s) {
+			l.drop(s)
+			time.AfterFunc(replaceAfter, l.poke)
+		}
 	}()
 	return true
 }

@@ -23,6 +23,8 @@ const (
 	recently = 4 * time.Hour
 	// retryAfter spaces the tries at a set-up that failed in the background.
 	retryAfter = 10 * time.Minute
+	// replaceAfter keeps instances that die as soon as they are made from taking the machine.
+	replaceAfter = 5 * time.Second
 )
 
 // Parts is what a Warmer works with.

@@ -97,7 +97,7 @@ func (r *Run) Exited() <-chan struct{} { return r.exited }
 
 // End sends the program its stop signal, kills it after grace, and says how it ended.
 func (r *Run) End(grace time.Duration) (link.Exit, error) {
-	r.forwarder.close()
+	r.close()
 	defer r.conn.Close()
 	defer time.AfterFunc(grace+killPatience, func() { _ = r.conn.Close() }).Stop()
 	defer time.AfterFunc(grace, func() { r.signal(syscall.SIGKILL) }).Stop()

@@ -49,7 +49,9 @@ func (w worker) newProbe(ctx context.Context) *probe {
 	p := &probe{worker: w, ip: loopback.IPv4, port: w.spec.Port}
 	if w.spec.Kind == link.Service {
 		p.ip, p.protocol = w.containers[w.spec.Name].Address.IP(), w.spec.Program.Protocol
-		if p.protocol == "" && w.spec.Ready != "" {
+		if w.spec.Program.Rehearses && p.ip == loopback.IPv4 {
+			p.ip = p.ip.Next()
+		} else if p.protocol == "" && w.spec.Ready != "" {
 			p.port = 0 // it may be no more than a guess from the image
 		}
 	}
@@ -72,7 +74,7 @@ func (p *probe) watch(ctx context.Context, program program) (wasReady bool) {
 		cancel()
 	}()
 	p.program, p.alive, p.doubted = program, alive, make(chan struct{}, 1)
-	p.change(func() { p.unit.probe = p })
+	p.change(func() { p.probe = p })
 	p.tell("has only just started")
 	if p.port == 0 && p.spec.Ready == "" && !sleep(alive, p.timing.Settle) {
 		return false
@@ -107,7 +109,7 @@ func (p *probe) recheck(ctx context.Context) {
 		return false
 	})
 	if p.alive.Err() != nil { // the status is about to say so
-		p.until(ctx, func() bool { return !p.status.Ready || p.unit.probe != p })
+		p.until(ctx, func() bool { return !p.status.Ready || p.probe != p })
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/provider"
 )
 
 // cpuFeatures lists those that a program may have chosen its code by. The
@@ -35,7 +35,7 @@ func checkCPU(needed []string) error {
 	present := cpuFeatures()
 	for _, feature := range needed {
 		if !slices.Contains(present, feature) {
-			return fault.Failed.Errorf("the CPU has changed since the snapshot, and lacks %s", feature)
+			return provider.Spoiled("the CPU has changed since the snapshot, and lacks " + feature)
 		}
 	}
 	return nil

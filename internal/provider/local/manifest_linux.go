@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/provider"
 )
 
 // What a snapshot's folder holds, besides hard links to the sandbox's disks and its runsc.
@@ -39,8 +39,12 @@ type sealed struct {
 	Manifest json.RawMessage `json:"manifest"`
 }
 
-func damaged(file string) error {
-	return fault.Failed.Errorf("the snapshot is damaged: %s is missing or has changed", filepath.Base(file))
+// damaged is for a file that is not as it should be. cause is the error, if any, of reading it.
+func damaged(file string, cause error) error {
+	if errors.As(cause, new(*fs.PathError)) && !errors.Is(cause, fs.ErrNotExist) {
+		return cause
+	}
+	return provider.Spoiled("the snapshot is damaged: " + filepath.Base(file) + " is missing or has changed")
 }
 
 // seal takes stock of the files in dir, and returns once they and the manifest are on disk.
@@ -103,19 +107,19 @@ func syncFile(path string) error {
 // readManifest also checks all that is quick to check of the files.
 func readManifest(dir string) (m manifest, _ error) {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return m, fault.NotFound.Errorf("the snapshot has been deleted")
+		return m, provider.Spoiled("the snapshot has been deleted")
 	}
 	var s sealed
 	err := readJSON(filepath.Join(dir, manifestFile), &s)
 	if sum, _ := checksumOf(bytes.NewReader(s.Manifest)); err != nil || sum != s.Checksum {
-		return m, damaged(manifestFile)
+		return m, damaged(manifestFile, err)
 	}
 	if json.Unmarshal(s.Manifest, &m) != nil || m.Format != snapshotFormat {
-		return m, fault.Failed.Errorf("the snapshot was made by another version of hangar")
+		return m, provider.Spoiled("the snapshot was made by another version of hangar")
 	}
 	for disk, size := range m.DiskSizes {
 		if file, err := os.Stat(filepath.Join(dir, disk)); err != nil || file.Size() != size {
-			return m, damaged(disk)
+			return m, damaged(disk, err)
 		}
 	}
 	return m, nil
@@ -125,7 +129,7 @@ func readManifest(dir string) (m manifest, _ error) {
 func (m manifest) checkCheckpoint(dir string, sums *checksums) error {
 	for name, want := range m.Checkpoint {
 		if got, err := sums.of(filepath.Join(dir, checkpointFolder, name)); err != nil || got != want {
-			return damaged(name)
+			return damaged(name, err)
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (p *Provider) runscOf(in instance, sum checksum) (string, error) {
 		return installed, nil
 	}
 	if kept, err := p.checksums.of(in.path(runscFile)); err != nil || kept != sum {
-		return "", damaged(runscFile)
+		return "", damaged(runscFile, err)
 	}
 	return in.path(runscFile), nil
 }

@@ -186,10 +186,10 @@ func (p *Provider) Restore(ctx context.Context, id, dir string) error {
 // checkMachine says what has changed that the snapshot depends on.
 func (p *Provider) checkMachine(m manifest) error {
 	if path := changedFile(m.HostFiles); path != "" {
-		return fault.Failed.Errorf("%s has changed since the snapshot", path)
+		return provider.Spoiled(path + " has changed since the snapshot")
 	}
 	if m.Layout.HostUsr && !slices.Equal(m.Layout.Hidden, p.hiddenUsr()) {
-		return fault.Failed.Errorf("the folders to hide in /usr have changed since the snapshot")
+		return provider.Spoiled("the folders to hide in /usr have changed since the snapshot")
 	}
 	return checkCPU(m.CPU)
 }

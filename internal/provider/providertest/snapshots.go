@@ -43,10 +43,9 @@ func runSnapshots(t *testing.T, subject Subject) {
 }
 
 // fork restores a new snapshot of in.
-func (r *rig) fork(in *hangartest.Instance) (*hangartest.Instance, *link.Conn) {
+func (r *rig) fork(in *hangartest.Instance) *link.Conn {
 	r.Helper()
-	child := in.Snapshot(r).Restore(r)
-	return child, child.Connect(r, nil)
+	return in.Snapshot(r).Restore(r).Connect(r, nil)
 }
 
 // startCounter leaves a process that answers each [count] with the next number, which only its memory holds.
@@ -62,7 +61,7 @@ func restoresProcessesAndFiles(r *rig) {
 	parent := r.start(spec)
 	conn := parent.Connect(r, nil)
 	r.wantOutput(conn, "printf a | tee "+files+" >/dev/null; rm ~/tool; "+startCounter+count, "1")
-	_, child := r.fork(parent)
+	child := r.fork(parent)
 
 	r.wantOutput(conn, "printf p | tee -a "+files+" >/dev/null; "+count+"; "+count, "2\n3")
 	r.wantOutput(child, "printf c | tee -a "+files+" >/dev/null; "+count, "2")
@@ -184,7 +183,7 @@ func restoresWatchers(r *rig) {
 		return fmt.Sprintf("until [ $(wc -l <~/seen) -ge %d ]; do sleep 0.02; done; echo $(cat ~/seen)", lines)
 	}
 	r.wantOutput(conn, ": >~/seen; ~/watch /workspace /tmp >~/seen 2>&1 & "+seen(1), "watching")
-	_, child := r.fork(in)
+	child := r.fork(in)
 	for _, conn := range []*link.Conn{child, conn} {
 		r.wantOutput(conn, "echo >>built; echo >new; echo >/tmp/scratch; "+seen(4), "watching built new scratch")
 	}
@@ -192,7 +191,7 @@ func restoresWatchers(r *rig) {
 
 func restoresLimits(r *rig) {
 	in, _ := r.boot(provider.Resources{DiskBytes: 32 << 20, MemoryBytes: 256 << 20})
-	_, conn := r.fork(in)
+	conn := r.fork(in)
 	_, output := hangartest.Try(r, conn, "head -c 64M /dev/zero >large")
 	r.wantLimit("disk", strings.Contains(output, "No space left"), output)
 	exit, err := conn.Run(r.ctx, link.Command{Script: hog(600)}, nil, nil, nil)
@@ -225,7 +224,7 @@ func restoresServicesAndConnections(r *rig) {
 	childConn := child.Connect(r, nil)
 	r.wantOutput(childConn, ask("GET")+ask("PUT child"), "seed")
 	r.wantOutput(snapshot.Restore(r).Connect(r, nil), ask("GET"), "seed")
-	_, grandchild := r.fork(child)
+	grandchild := r.fork(child)
 	r.wantOutput(grandchild, ask("GET"), "child")
 	hangartest.Run(r, grandchild, "hangar-agent svc restart cache && hangar-agent svc wait cache && "+hangartest.Get("cache:8002/"))
 }
