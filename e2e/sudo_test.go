@@ -24,7 +24,7 @@ func TestE2ESudo(t *testing.T) {
 			equal(t, u.inside(provider, "grep CapEff /proc/self/status | cut -f2"), "0000000000000000")
 			contains(t, u.inside(provider, "sudo curl -fsS http://blob.test/"), "refs/heads/blob.test")
 			u.fails(22, args("sb", "exec", provider, "--", "sudo", "curl", "-fsS", "http://unlisted.test/"), "403")
-			for _, beyond := range []string{"mount -t tmpfs none /mnt", "mknod /tmp/null c 1 3", "head -c1 /proc/1/environ"} {
+			for _, beyond := range []string{"mount -t tmpfs none /mnt", "dd if=/proc/1/mem count=0", "readlink /proc/1/fd/0"} {
 				equal(t, u.inside(provider, "sudo "+beyond+" >/dev/null && echo "+beyond+" || true"), "")
 			}
 		})

@@ -121,9 +121,9 @@ func becomeInit() error {
 	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 }
 
-// boundRoot keeps from a command that becomes root what would let it mount, make devices or look into this process.
+// boundRoot keeps from a command that becomes root what would let it mount, or trace this process.
 func boundRoot() error {
-	for _, capability := range []uintptr{unix.CAP_MKNOD, unix.CAP_SETPCAP, unix.CAP_SYS_ADMIN, unix.CAP_SYS_PTRACE} {
+	for _, capability := range []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_PTRACE} {
 		// Each thread has its own set, and any may start a command.
 		if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability, 0); errno != 0 {
 			return fmt.Errorf("limit what root may do: %w", errno)

@@ -112,7 +112,7 @@ type Spec struct {
 	// runs as root, with a container's usual capabilities, and may write anywhere.
 	AsRoot bool
 	// Sudo lets setuid programs work. Root may then do what package managers need, but
-	// may not mount, change the network, make devices or look into the agent.
+	// may not mount, change the network or read the agent's memory.
 	Sudo bool
 	// RuntimeClass names the container runtime, such as runsc; "" is the usual one.
 	// One that is unknown there is an error of Create, and no other takes its place.

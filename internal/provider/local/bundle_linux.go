@@ -86,7 +86,7 @@ func sandboxContainer(spec provider.Spec, l layout) container {
 	}
 	var c container
 	c.configure(args, capabilities, l.Resources, cmp.Or(spec.Resources.MemoryBytes/2, defaultShm))
-	c.Config.Process.NoNewPrivileges = !spec.Sudo
+	c.Config.Process.NoNewPrivileges = !spec.Sudo // a service keeps its own
 	mounts := []specs.Mount{readOnly(linkFolder, linkMount)}
 	if spec.Root.Build != nil {
 		for _, folder := range buildFolders {
