@@ -22,9 +22,7 @@ func TestCallsToAModelAreRecordedAndCapped(t *testing.T) {
 	model := scripted.Start()
 	t.Cleanup(model.Close)
 	u := newUser(t, model.Setting(), "HANGAR_MODEL_MAX_COST_USD=1.5", `HANGAR_MODEL_PRICES={"claude-opus-5-5": {"input": 0, "output": 50000}}`)
-	add := u.hangar("cred", "add", "key", "--kind", "api_key")
-	add.Stdin = strings.NewReader(scripted.AnthropicKey)
-	u.succeed(add)
+	u.storeCred("key", scripted.AnthropicKey, "--kind", "api_key")
 	u.run("env", "push", u.write("taped.yaml",
 		"name: taped\nextends: host\ndefault_harness: claude-code\nmodel: frontier\nmodel_gateway: record\negress: {mode: none}\n"))
 	for _, name := range []string{"app", "other"} {

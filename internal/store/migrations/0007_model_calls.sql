@@ -15,7 +15,7 @@ CREATE TABLE model_calls (
     untold_usd         DOUBLE PRECISION NOT NULL -- an estimate of what the provider did not get to tell
 );
 CREATE INDEX model_calls_by_sandbox ON model_calls (sandbox_id);
-CREATE INDEX model_calls_by_run ON model_calls (run_id) WHERE run_id <> '';
+CREATE INDEX model_calls_by_run ON model_calls (run_id);
 
 -- The head of each tape's chain. The tape itself is a file.
 CREATE TABLE tapes (

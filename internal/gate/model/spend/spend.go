@@ -7,6 +7,7 @@ package spend
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"sync"
 	"time"
 
@@ -151,11 +152,11 @@ func (b *Books) admit(ctx context.Context, c *Call) (wait <-chan struct{}, _ err
 
 // overCap has words at which pi stops trying again.
 func overCap(a account, spent, limit float64) error {
+	whose, hint := "sandbox", "Go on in a fork, or raise the server's HANGAR_MODEL_MAX_COST_USD."
 	if a.runID != "" {
-		return fault.Blocked.Errorf("this run is out of budget: it has spent $%.4f, and its cap is $%g", spent, limit).Hint("Start another run.")
+		whose, hint = "run", "Start another run."
 	}
-	return fault.Blocked.Errorf("this sandbox is out of budget: it has spent $%.4f, and its cap is $%g", spent, limit).
-		Hint("Go on in a fork, or raise the server's HANGAR_MODEL_MAX_COST_USD.")
+	return fault.Blocked.Errorf("this %s is out of budget: it has spent $%.4f, and its cap is $%s", whose, spent, strconv.FormatFloat(limit, 'f', -1, 64)).Hint("%s", hint)
 }
 
 func (b *Books) total(ctx context.Context, a account) (float64, error) {

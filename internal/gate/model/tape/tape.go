@@ -90,7 +90,6 @@ func (t *Tapes) loadKey(create bool) (key, error) {
 }
 
 // Recover cuts off what a dead server wrote to these tapes without getting to move their heads.
-// No caller saw it: a request is sent on, and an answer ends, only after that.
 func (t *Tapes) Recover(ctx context.Context, ids []string) (failures error) {
 	for _, id := range ids {
 		head, err := t.Store.Tape(ctx, id)

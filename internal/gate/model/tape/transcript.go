@@ -23,6 +23,10 @@ func (t *Tapes) Transcript(ctx context.Context, caller access.Person, ref string
 		return client.Transcript{}, fault.Failed.Errorf("the tape %s is not intact: %w", tape.ID, err).
 			Hint("To see what it says now, read tapes/%s.jsonl in the server's data folder.", tape.ID)
 	}
+	if p.looked > maxTapeBytes {
+		return client.Transcript{}, fault.Blocked.Errorf("the tape %s repeats too much to be shown", tape.ID).
+			Hint("Read tapes/%s.jsonl in the server's data folder.", tape.ID)
+	}
 	// The sums are the tape's own too, and not the database's.
 	transcript := client.Transcript{Tape: tape, Calls: []client.ModelCall{}}
 	transcript.CallCount, transcript.Usage = len(p.order), client.Usage{}
@@ -41,6 +45,8 @@ type player struct {
 	instructed map[int]bool
 	// unanswered has what was said to calls that gave no answer, and so will be sent again.
 	unanswered map[client.TapeEvent]bool
+	// looked is the bytes of the parts that have been looked at. A short line can refer to very many.
+	looked int
 }
 
 type played struct {
@@ -85,14 +91,15 @@ func (p *player) begin(c *played, last place) {
 		}
 	}
 	var items [][]client.TapeEvent
-	for at, final := last, true; at.Request != 0; {
+	for at, final := last, true; at.Request != 0 && p.looked <= maxTapeBytes; {
 		asked := p.calls[at.Request].request
 		if at.Adds == 0 {
 			at = asked.After
 			continue
 		}
 		at.Adds--
-		if item := p.parts[asked.Adds[at.Adds]]; !wire.FromModel(item) {
+		item := p.parts[asked.Adds[at.Adds]]
+		if p.looked += max(len(item), entryOffset); !wire.FromModel(item) {
 			items = append(items, wire.Told(item))
 		} else if !final { // a final one is how the caller wants the answer to begin
 			break
