@@ -85,3 +85,14 @@ func TestAnApprovedSecretOutlivesAReboot(t *testing.T) {
 	equal(t, u.inside("box", "echo $STRIPE"), hidden)
 	u.fails(2, env("box", "request", "secret", "STRIPE", "--why", "again"), "already has")
 }
+
+func TestARunEndsWithItsRequestsAndTheNextHasTheSecret(t *testing.T) {
+	u := withPuppet(t, "")
+	r := u.try("sb", "agent", "app", `hangar-agent env request secret STRIPE --why "for the tests" >&2`)
+	request := report[[]client.Request](u, "requests", "ls")[0]
+	contains(t, r.stderr, "Run "+request.RunID+" (", `app asks for the secret STRIPE: "for the tests"`, "approve "+request.ID+" --cred NAME")
+
+	u.storeCred("stripe", hidden)
+	u.run("requests", "approve", request.ID, "--cred", "stripe")
+	equal(t, u.turn("app", `say "${#STRIPE} $STRIPE"`).texts, fmt.Sprint(len(hidden), " ***|"))
+}
