@@ -127,6 +127,17 @@ func TestAnUploadWithAnSSHOriginUsesTheToken(t *testing.T) {
 	equal(t, shop.sh("git log --format=%s hangar/x"), "work\nupstream\nfirst")
 }
 
+func TestWhatOnlyEgressLeadsToIsStillReachedThatWay(t *testing.T) {
+	u := newUser(t)
+	shop := u.repo("shop", "")
+	u.repo("shop-docs", "")
+	address := strings.TrimSuffix(strings.TrimPrefix(shop.served(), "http://"), "/shop")
+	u.sh("git clone -q shop clone; git -C clone remote set-url origin http://git.test/shop")
+	u.up("clone", "--allow", "git.test:80="+address)
+	shop.git("commit upstream")
+	equal(t, u.inside("clone", "git pull -q; git clone -q http://git.test/shop-docs; cat upstream shop-docs/README"), "upstream\nhello")
+}
+
 func TestInDirectModeTheTokenIsInsideAndForItsHostAlone(t *testing.T) {
 	u, host := withGitHost(t)
 	shop := u.repo("shop", "")

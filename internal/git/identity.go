@@ -4,6 +4,9 @@ import "strings"
 
 var defaultPorts = map[string]string{"https": "443", "http": "80", "ssh": "22"}
 
+// DefaultPort is that of a URL that names none.
+func DefaultPort(scheme string) string { return defaultPorts[scheme] }
+
 // Site is the host and, unless it is the scheme's usual one, the port.
 func (u URL) Site() string {
 	if u.Port == defaultPorts[u.Scheme] {

@@ -74,6 +74,15 @@ func (u *Upstream) addresses(ctx context.Context, of git.URL) []git.URL {
 	return addresses
 }
 
+// InReach reports whether the remote passes the address check.
+func (u *Upstream) InReach(ctx context.Context) bool {
+	_, err := u.g.reach(ctx, u.url)
+	return err == nil
+}
+
+// HasToken reports whether a stored token applies.
+func (u *Upstream) HasToken(ctx context.Context) bool { return len(u.g.tokensFor(ctx, u.url)) > 0 }
+
 // Fetch returns git-upload-pack's answer to a request of git's HTTP protocol or, to nil, its first words.
 // protocol is the value of Git-Protocol.
 func (u *Upstream) Fetch(ctx context.Context, protocol string, request []byte) (content io.ReadCloser, first error) {

@@ -23,7 +23,7 @@ type Caretaker struct {
 }
 
 // Tenant implements [Keeper].
-func (c *Caretaker) Tenant() Tenant { return Tenant{Git: c.Git} }
+func (c *Caretaker) Tenant() Tenant { return Tenant{Git: c.Git, Egress: c.Egress} }
 
 // Policy implements [Keeper].
 func (c *Caretaker) Policy() netpolicy.Policy { return c.Egress }

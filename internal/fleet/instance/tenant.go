@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/hangar/hangar/internal/fleet/checkout"
+	"github.com/hangar/hangar/internal/netpolicy"
 )
 
 // Tenant is whose an instance is. The server knows that by the link, and never by what arrives on it.
@@ -12,6 +13,8 @@ type Tenant struct {
 	Sandbox string
 	// Git is what it may do at the git gateway.
 	Git checkout.Access
+	// Egress is what it may reach by itself.
+	Egress netpolicy.Policy
 }
 
 type tenantKey struct{}

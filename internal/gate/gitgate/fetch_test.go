@@ -14,6 +14,8 @@ import (
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/git"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
+	"github.com/hangar/hangar/internal/spec"
 )
 
 func (b *box) says(method, path, body string, header ...string) string {
@@ -112,6 +114,16 @@ func TestNoOtherRepoIsReached(t *testing.T) {
 		b.says("GET", "/other"+refs, "")
 	}
 	equal(t, len(r.audited("git.refused")), 100)
+}
+
+func TestANameThatAnAdminLedElsewhereIsLeftToEgress(t *testing.T) {
+	r := newRig(t)
+	b := r.sandbox(r.ann, r.repo("public", "commit a"))
+	const refs = "/public/info/refs?service=git-upload-pack"
+	for rule, want := range map[string]string{r.site: "200 ", r.site + "=127.0.0.1:1": "307 https://" + r.site + refs} {
+		b.egress = must(netpolicy.Policy{Mode: spec.Allowlist}.With(netpolicy.Admin, must(spec.ParseRule(rule))))
+		contains(t, b.says("GET", refs, ""), want)
+	}
 }
 
 func TestABearerIsNeededAndIsTheSandboxsOwn(t *testing.T) {

@@ -3,12 +3,15 @@
 package gitgate
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/hangar/hangar/internal/access"
@@ -17,6 +20,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/instance"
 	"github.com/hangar/hangar/internal/fleet/keyring"
 	"github.com/hangar/hangar/internal/git"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/plain"
 )
 
@@ -64,6 +68,12 @@ func (e *exchange) serve() (err error) {
 	if e.remote, own = e.route.among(e.tenant.Git.Remotes); !own {
 		return e.turnAway()
 	}
+	if e.upstream, err = e.Checkouts.Upstream(e.tenant.Git, e.remote); err != nil {
+		return err
+	} else if e.leftToEgress() {
+		e.sendOn(e.route.meant([]checkout.Remote{e.remote}))
+		return nil
+	}
 	_, bearer, signed := e.r.BasicAuth()
 	if !signed {
 		e.w.Header().Set("WWW-Authenticate", `Basic realm="hangar"`)
@@ -74,9 +84,6 @@ func (e *exchange) serve() (err error) {
 		if _, err := e.Keyring.Admit(e.r.Context(), bearer); err != nil {
 			return e.refuse(err)
 		}
-	}
-	if e.upstream, err = e.Checkouts.Upstream(e.tenant.Git, e.remote); err != nil {
-		return err
 	}
 	done, err := e.allowance.takeTurn(e.r.Context())
 	if err != nil {
@@ -111,12 +118,34 @@ func (e *exchange) serve() (err error) {
 // It tells the instance's own programs from its services, and is worth nothing off a link.
 func (g *Gateway) nobodysBearer() string { return g.Keyring.Bearer("") }
 
+// leftToEgress reports whether the instance's own network leads to the remote, where the server's would not:
+// an admin has allowed a host that is not public, or has given its name another address.
+func (e *exchange) leftToEgress() bool {
+	u, ctx := urlOf(e.remote), e.r.Context()
+	way := decide(e.tenant.Egress, u)
+	if !way.Allowed || u.Scheme == "ssh" || e.route.call == "" {
+		return false
+	}
+	return way.Rule != nil && way.Rule.Rule.Target.IsValid() && !e.upstream.HasToken(ctx) || !e.upstream.InReach(ctx)
+}
+
+// decide takes an https or http URL.
+func decide(policy netpolicy.Policy, u git.URL) netpolicy.Decision {
+	port, _ := strconv.ParseUint(cmp.Or(u.Port, git.DefaultPort(u.Scheme)), 10, 16)
+	return policy.Decide(u.Host, uint16(port))
+}
+
+// sendOn has git go by the instance's own network, and so with no token.
+func (e *exchange) sendOn(to *url.URL) {
+	to.RawQuery = e.r.URL.RawQuery
+	http.Redirect(e.w, e.r, to.String(), http.StatusTemporaryRedirect)
+}
+
 // turnAway answers for a repo that is not the instance's own.
 func (e *exchange) turnAway() error {
 	// Git rewrites by prefix, so it also brings acme/shop-docs here when it is told to bring acme/shop.
 	if meant := e.route.meant(e.tenant.Git.Remotes); meant != nil {
-		meant.RawQuery = e.r.URL.RawQuery
-		http.Redirect(e.w, e.r, meant.String(), http.StatusTemporaryRedirect) //nolint:gosec // to the host of one of the instance's own remotes
+		e.sendOn(meant)
 		return nil
 	}
 	return e.refuse(fault.Blocked.Errorf("%.200q is neither this sandbox's repo nor one of its submodules", e.route.repo))
@@ -153,7 +182,7 @@ func (e *exchange) fail(err error) {
 		e.w.Header().Set("Content-Type", git.LFSType)
 		e.w.WriteHeader(status)
 		_ = json.NewEncoder(e.w).Encode(map[string]string{"message": text})
-	case e.route.call == git.UploadPack && e.upstream != nil:
+	case e.route.call == git.UploadPack:
 		e.w.Header().Set("Content-Type", resultOf(git.UploadPack))
 		fmt.Fprint(e.w, git.Packet("ERR "+plain.Cut(text, maxAudited)))
 	default:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hangar/hangar/internal/access/vault"
@@ -76,12 +75,8 @@ func (g *Gateway) direct(ctx context.Context, d sandbox.Dossier) (_ *vault.Opene
 	if len(tokens) == 0 {
 		return nil, fmt.Sprintf("credential_mode is direct, but there is no git token for %s: store one with `hangar cred add NAME --kind git_token --host %[1]s`", host.OverHTTPS().Site())
 	}
-	token, site := tokens[0], siteOf(tokens[0])
-	port, err := strconv.ParseUint(site.Port, 10, 16)
-	if err != nil {
-		port = 443
-	}
-	if !d.Plan.Egress.Decide(site.Host, uint16(port)).Allowed {
+	token := tokens[0]
+	if !decide(d.Plan.Egress, siteOf(token)).Allowed {
 		return nil, fmt.Sprintf("credential_mode is direct, but this sandbox may not reach %s, so the token stays out and git uses the gateway", token.Host)
 	}
 	return &token, fmt.Sprintf("the git token %s is inside this sandbox, where the agent and the repo's code can read it, and use it on any repo and branch", token.Name)

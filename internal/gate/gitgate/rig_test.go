@@ -25,6 +25,7 @@ import (
 	"github.com/hangar/hangar/internal/git/gittest"
 	"github.com/hangar/hangar/internal/ident"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/store"
 )
 
@@ -123,6 +124,7 @@ type box struct {
 	*rig
 	id, dir, gateway string
 	access           checkout.Access
+	egress           netpolicy.Policy
 	variables        []string
 	gzipped          atomic.Bool
 }
@@ -150,7 +152,7 @@ func (r *rig) sandbox(owner access.Person, url string, changes ...func(*checkout
 		if request.Header.Get("Content-Encoding") == "gzip" {
 			b.gzipped.Store(true)
 		}
-		r.ServeHTTP(w, request.WithContext(instance.WithTenant(request.Context(), instance.Tenant{Sandbox: id, Git: b.access})))
+		r.ServeHTTP(w, request.WithContext(instance.WithTenant(request.Context(), instance.Tenant{Sandbox: id, Git: b.access, Egress: b.egress})))
 	}))
 	r.t.Cleanup(server.Close)
 	b.gateway = server.URL

@@ -51,7 +51,7 @@ func (r route) among(remotes []checkout.Remote) (checkout.Remote, bool) {
 	return checkout.Remote{}, false
 }
 
-// meant returns the real address of a repo whose name only begins as one of the remotes' does, or nil.
+// meant returns the address that git rewrote, if the repo's name begins as one of the remotes' does, or nil.
 func (r route) meant(remotes []checkout.Remote) *url.URL {
 	for _, remote := range remotes {
 		u := urlOf(remote).OverHTTPS()
