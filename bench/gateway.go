@@ -108,6 +108,7 @@ func gatewayRows(r *rig) []row {
 }
 
 // streamRows compare the peak memory of a new server that has passed one answer on.
+// The short one is long enough for the garbage collector to have reached its stride.
 func streamRows(r *rig) []row {
 	m := r.withModel("on", "record")
 	peak := func(title, sandbox string, length int64) *measure {
@@ -128,7 +129,7 @@ func streamRows(r *rig) []row {
 		}, nil)
 	}
 	return []row{
-		{"passed", peak("The server's peak, with an answer of 100 MB", "on", 100e6), peak("Of 10 KB", "on", 10e3), within(1.25)},
-		{"recorded", peak("The same, with a tape", "record", 100e6), peak("Of 10 KB", "record", 10e3), within(1.25)},
+		{"passed", peak("The server's peak, with an answer of 100 MB", "on", 100e6), peak("Of 1 MB", "on", 1e6), within(1.25)},
+		{"recorded", peak("The same, with a tape", "record", 100e6), peak("Of 1 MB", "record", 1e6), within(1.25)},
 	}
 }
