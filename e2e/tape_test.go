@@ -24,7 +24,7 @@ func TestE2ERealHarnessesAreTapedAndStopAtACap(t *testing.T) {
 			spec := u.hostWith("model_gateway: record\negress: {mode: none}\ndefault_harness: " + c.harness + "\nmodel: " + c.model)
 			u.run("sb", "create", spec, "--wait", "--name", "app")
 
-			const prompt = "RUN<<echo $((6*7))-ran>> SAY<<all is well>>"
+			const prompt = "RUN<<echo $((6*7))-ran>> CALL<<mcp__hangar-env__status>> SAY<<all is well>>"
 			u.run("sb", "agent", "app", prompt)
 			transcript := report[client.Transcript](u, "tape", "show", "app")
 			var said []client.TapeEvent
@@ -32,11 +32,11 @@ func TestE2ERealHarnessesAreTapedAndStopAtACap(t *testing.T) {
 				equal(t, call.State, client.CallAnswered)
 				said = append(said, slices.DeleteFunc(call.Events, func(e client.TapeEvent) bool { return e.Kind == client.TapeContext })...)
 			}
-			if len(said) != 4 {
+			if len(said) != 6 {
 				t.Fatalf("the tape reads %+v", said)
 			}
-			for i, words := range []string{"prompt " + prompt, "tool_call echo", "tool_result 42-ran", "text all is well"} {
-				contains(t, string(said[i].Kind)+" "+said[i].Text, strings.SplitN(words, " ", 2)...)
+			for i, words := range []string{"prompt " + prompt, "tool_call echo", "tool_result 42-ran", "tool_call status", "tool_result egress", "text all is well"} {
+				contains(t, string(said[i].Kind)+" "+said[i].Tool+" "+said[i].Text, strings.SplitN(words, " ", 2)...)
 			}
 			transcript.Usage.CostUSD = 0
 			equal(t, transcript.Usage, model.Usage())

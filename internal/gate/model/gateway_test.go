@@ -101,11 +101,9 @@ func TestTheKeyNeverComesBack(t *testing.T) {
 		}
 	}))
 	for query, status := range map[string]int{"redirect": 502, "refuse": 401, "split": 200} {
-		response := must(r.open(t.Context(), http.MethodPost, messages+"?"+query, "{}"))
-		body := must(io.ReadAll(response.Body))
-		_ = response.Body.Close()
-		equal(t, response.StatusCode, status)
-		lacks(t, fmt.Sprint(string(body), response.Header, response.Trailer, r.ended()), scripted.AnthropicKey)
+		got := r.post(messages+"?"+query, "{}")
+		r.wants(got, status)
+		lacks(t, fmt.Sprint(got, r.ended()), scripted.AnthropicKey)
 	}
 	equal(t, followed.Load(), false)
 }
@@ -165,7 +163,7 @@ func TestAHangUpEndsTheProvidersCall(t *testing.T) {
 				must(lines.ReadString('}'))
 				hangUp = closeBody
 			} else {
-				go r.open(ctx, http.MethodPost, messages, body) //nolint:errcheck,bodyclose // it is cancelled
+				go r.open(ctx, http.MethodPost, messages, body) //nolint:errcheck // it is cancelled
 			}
 			eventually(t, "the model has the call", r.model.Waiting)
 			hangUp()

@@ -143,10 +143,10 @@ func (r *rig) open(ctx context.Context, method, path, body string, headers ...st
 }
 
 type reply struct {
-	status int
-	header http.Header
-	body   string
-	err    error
+	status          int
+	header, trailer http.Header
+	body            string
+	err             error
 }
 
 func (r *rig) send(method, path, body string, headers ...string) reply {
@@ -156,7 +156,7 @@ func (r *rig) send(method, path, body string, headers ...string) reply {
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	return reply{response.StatusCode, response.Header, string(text), err}
+	return reply{response.StatusCode, response.Header, response.Trailer, string(text), err}
 }
 
 func (r *rig) post(path, body string, headers ...string) reply {
@@ -165,7 +165,10 @@ func (r *rig) post(path, body string, headers ...string) reply {
 
 // stream returns the lines of a reply that has begun, and the way to hang up.
 func (r *rig) stream(path, body string) (_ *bufio.Reader, hangUp func()) {
-	response := must(r.open(r.t.Context(), http.MethodPost, path, body))
+	response, err := r.open(r.t.Context(), http.MethodPost, path, body)
+	if err != nil {
+		r.t.Fatal(err)
+	}
 	hangUp = func() { _ = response.Body.Close() }
 	r.t.Cleanup(hangUp)
 	return bufio.NewReader(response.Body), hangUp

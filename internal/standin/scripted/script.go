@@ -149,16 +149,15 @@ func (r request) next() (s step) {
 	return s
 }
 
-// offered has each tool's namespace, or "".
-func (r request) offered() map[string]string {
-	all, tools := map[string]string{}, r.Tools
+// offered has the tools' names, without their namespaces.
+func (r request) offered() map[string]bool {
+	all, tools := map[string]bool{}, r.Tools
 	for _, message := range r.Input {
 		tools = slices.Concat(tools, message.Tools)
 	}
-	for _, t := range tools {
-		all[cmp.Or(t.Name, t.Function.Name)] = ""
-		for _, inner := range t.Tools {
-			all[inner.Name] = t.Name
+	for _, outer := range tools {
+		for _, t := range append(outer.Tools, outer) {
+			all[cmp.Or(t.Name, t.Function.Name)] = true
 		}
 	}
 	return all
@@ -167,7 +166,7 @@ func (r request) offered() map[string]string {
 func (r request) run(s *step, command string) {
 	name, field, offered := "exec_command", "cmd", r.offered()
 	for _, shell := range []string{"Bash", "bash", "shell_command"} {
-		if _, has := offered[shell]; has {
+		if offered[shell] {
 			name, field = shell, "command"
 		}
 	}
@@ -175,17 +174,16 @@ func (r request) run(s *step, command string) {
 	r.call(s, name, string(input))
 }
 
+// call spells a tool's name as the agent does, which it tells by the agent's shell.
 func (r request) call(s *step, name, input string) {
 	offered := r.offered()
-	_, direct := offered[name]
-	if _, codeMode := offered["exec"]; codeMode && !direct {
-		s.tool, s.freeform, s.text = "exec", true, fmt.Sprintf("text(await tools.%s(%s))", name, input)
+	if s.tool, s.text = name, input; offered[name] || offered["Bash"] {
 		return
 	}
-	s.tool, s.text = name, input
-	for inner, namespace := range offered {
-		if namespace+"__"+inner == name {
-			s.namespace, s.tool = namespace, inner
-		}
+	s.tool = strings.ReplaceAll(name, "-", "_")
+	if i := strings.LastIndex(s.tool, "__"); offered["exec"] { // Codex's code mode
+		s.tool, s.freeform, s.text = "exec", true, fmt.Sprintf("text(await tools.%s(%s))", s.tool, input)
+	} else if offered["exec_command"] && i > 0 {
+		s.namespace, s.tool = s.tool[:i], s.tool[i+2:]
 	}
 }
