@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
@@ -31,7 +34,9 @@ func (v *Vault) MayUse(ctx context.Context, personID, name string) error {
 	if err != nil || slices.Contains(grantees, person) {
 		return err
 	}
-	v.people.Audit(ctx, access.Person{Name: person.Name}, "refused", "credential.use", name)
+	// A sandbox has this asked at each call to a gateway.
+	pace, _ := v.refusals.LoadOrStore([2]string{person.ID, row.ID}, &rate.Sometimes{Interval: time.Minute})
+	pace.(*rate.Sometimes).Do(func() { v.people.Audit(ctx, access.Person{Name: person.Name}, "refused", "credential.use", name) })
 	return fault.Blocked.Errorf("%s has not been granted the credential %s", person.Name, name).
 		Hint("An admin can allow it with `hangar cred grant %s %s`.", name, person.Name)
 }

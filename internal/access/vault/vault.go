@@ -31,7 +31,8 @@ type Vault struct {
 	store   *store.Store
 	people  *access.Directory
 
-	writing sync.Mutex // held while a value is stored or removed
+	writing  sync.Mutex // held while a value is stored or removed
+	refusals sync.Map   // paces the audit log, by person and credential
 }
 
 // New returns the vault. It needs no key until a value goes in or out.

@@ -113,7 +113,7 @@ func (m *Manager) furnish(ctx context.Context, b *box) error {
 
 // noteLack makes a setup failure of each error in err, so that each keeps its hint.
 func (m *Manager) noteLack(b *box, err error) {
-	if several, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only a join at the top is taken apart
+	if several, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, one := range several.Unwrap() {
 			m.noteLack(b, one)
 		}
