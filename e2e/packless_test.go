@@ -24,6 +24,8 @@ func TestAPackThatCannotBeFetchedIsAWarning(t *testing.T) {
 	box := report[client.Sandbox](u, "sb", "create", u.hostWith("default_harness: codex"), "--wait")
 	equal(t, box.Ready, true)
 	contains(t, strings.Join(box.Info.Warnings, "\n"), "the pack codex could not be built", "404")
+	u.define("coded", "base: host\ndefault_harness: codex")
+	contains(t, u.buildImage("coded"), "warning: the pack codex could not be built")
 	u.fails(1, args("pack", "build", "codex"), "404", "HANGAR_PACK_MIRRORS", "hangar pack publish codex")
 	u.fails(1, args("pack", "publish", "codex"), "cannot download", "404")
 	u.fails(2, args("pack", "build", "codex", "codx"), `unknown harness "codx"`)

@@ -131,7 +131,7 @@ func (s *Server) assemble(ctx context.Context) error {
 		Vault:  vault, Policies: policies,
 		Catalog: environments, Builds: s.builds, Packs: parts.Packs,
 		Images: &envimage.Images{
-			Catalog: environments, Planner: planner, Forge: parts.Forge, People: parts.People, Bake: s.builds.Bake,
+			Catalog: environments, Planner: planner, Forge: parts.Forge, Packs: parts.Packs, People: parts.People, Bake: s.builds.Bake,
 			Registry: s.settings.Registry, Prefix: s.settings.ImagePrefix,
 		},
 		Server: s.describe(), Disk: s.diskKeeper(), Shutdown: s.requestStop,

@@ -17,6 +17,7 @@ import (
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/catalog"
 	"github.com/hangar/hangar/internal/fleet/forge"
+	"github.com/hangar/hangar/internal/fleet/pack"
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/provider"
@@ -29,6 +30,7 @@ type Images struct {
 	Catalog *catalog.Catalog
 	Planner *plan.Planner
 	Forge   *forge.Forge
+	Packs   *pack.Packs
 	People  *access.Directory // keeps the audit log
 	// Bake returns the repo build of an environment that has repo.bake.
 	Bake func(ctx context.Context, caller access.Person, environment string) (v1.Layer, error)
@@ -60,7 +62,17 @@ func (m *Images) Build(ctx context.Context, caller access.Person, environment st
 	}
 	m.People.Audit(ctx, caller, "environment.build", environment, "")
 	built, root, err := m.build(ctx, caller, p, request, log)
-	if cache, ok := m.Forge.Instances.Providers[p.Provider].(provider.Cache); ok && err == nil {
+	if err != nil {
+		return nil, err
+	}
+	packs, warnings := m.Packs.ForStart(ctx, p.Provider, p.Agent.Harness, nil)
+	for _, warning := range warnings {
+		fmt.Fprintln(log, "warning:", warning)
+	}
+	for _, one := range packs {
+		root.Packs = append(root.Packs, one.Root())
+	}
+	if cache, ok := m.Forge.Instances.Providers[p.Provider].(provider.Cache); ok {
 		err = cache.Prepare(ctx, root)
 	}
 	return built, err
