@@ -70,9 +70,9 @@ func (u *user) turn(sandbox, script string, flags ...string) turn {
 }
 
 // underway starts a turn, and returns once it has printed one event.
-func (u *user) underway(sandbox, script string) (command *exec.Cmd, wait func() turn) {
+func (u *user) underway(sandbox, script string, flags ...string) (command *exec.Cmd, wait func() turn) {
 	u.t.Helper()
-	command = u.hangar("sb", "agent", sandbox, script, "--json")
+	command = u.hangar(append(args("sb", "agent", sandbox, script, "--json"), flags...)...)
 	pipe, err := command.StdoutPipe()
 	u.must(err)
 	u.must(command.Start())
@@ -216,6 +216,33 @@ func TestAgentTurns(t *testing.T) {
 		problem, _ := errors.AsType[*client.Problem](err)
 		equal(t, problem != nil && problem.Status == http.StatusBadRequest, true)
 	})
+}
+
+func TestTheGatewayCountsAndCapsARun(t *testing.T) {
+	model := scripted.Start()
+	t.Cleanup(model.Close)
+	u := withPuppet(t, "", model.Setting())
+	got := u.turn("app", `say $(ask); say $(ask)`)
+	equal(t, got.texts, "200|200|")
+	equal(t, got.Metered && got.Usage.CostUSD > 0 && got.Usage.CostUSD < 1, true)
+	got.Usage.CostUSD = 0
+	equal(t, got.Usage, model.Usage())
+
+	_, wait := u.underway("app", `say $(ask); await go; say $(ask)`, "--max-cost-usd", "0.000001")
+	u.kill()
+	u.inside("app", "touch /tmp/go")
+	equal(t, wait().texts, "200|402|")
+}
+
+func TestARunKeepsItsSandboxFromExpiring(t *testing.T) {
+	u := withPuppet(t, noGateway)
+	_, wait := u.underway("app", `say on; await go`)
+	u.run("sb", "extend", "app", "--ttl", "1s")
+	u.run("sb", "create", "host", "--wait", "--name", "idle", "--ttl", "1s")
+	u.eventually("one that is idle has been paused", func() bool { return u.get("idle").State == client.Paused })
+	equal(t, u.get("app").State, client.Running)
+	u.inside("app", "touch /tmp/go")
+	equal(t, wait().State, client.RunSucceeded)
 }
 
 func TestARunOutlivesItsServer(t *testing.T) {

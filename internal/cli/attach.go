@@ -26,6 +26,9 @@ const (
 	detachName = `Ctrl-\`
 	// detachKey is that key as a terminal sends it: plainly, in kitty's protocol with any locks on, and in xterm's.
 	detachKey = `\x1c|\x1b\[92(:\d*)*;(5|69|133|197)(:1)?u|\x1b\[27;5;92~`
+	// readingTime is for a line that a new interface will hide. It comes before the
+	// start, since a harness does not wait long for its terminal's first answers.
+	readingTime = time.Second
 )
 
 var errDetached = errors.New("detached")
@@ -55,6 +58,10 @@ that "hangar sb agent" uses, or return to the one that is open.
 }
 
 func (a *app) attachTo(ctx context.Context, c *persistent, sandbox string, request client.StartRun) error {
+	a.say("%s detaches, and leaves the agent running.", detachName)
+	if last, err := c.AgentRun(ctx, sandbox); err != nil || last.State != client.RunRunning {
+		time.Sleep(readingTime)
+	}
 	run, err := a.startRun(ctx, c, sandbox, request)
 	if err != nil {
 		return err
@@ -69,7 +76,6 @@ func (a *app) attachTo(ctx context.Context, c *persistent, sandbox string, reque
 			return io.EOF
 		})
 	}
-	a.say("Attached to %s in %s. %s detaches, and leaves it running.", run.Harness, run.Sandbox, detachName)
 	switch err := a.join(ctx, c, run.ID); {
 	case errors.Is(err, errDetached):
 		a.say("Detached. Return with `hangar sb attach %s`, or close it with `hangar sb cancel %[1]s`.", run.Sandbox)

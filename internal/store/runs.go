@@ -65,11 +65,12 @@ func (s *Store) RunWithKey(ctx context.Context, sandboxID, key string) (Run, err
 	return one(ctx, s, (*Run).fields, selectRuns+`WHERE r.sandbox_id = $1 AND r.idempotency_key = $2`, sandboxID, key)
 }
 
-// LastConversation returns the last run of a harness in a sandbox that has a conversation and had begun by then, or ErrNotFound.
+// LastConversation returns the last run of a harness in a sandbox that has a conversation, or ErrNotFound.
+// Unless by is zero, it is one that had begun by then.
 func (s *Store) LastConversation(ctx context.Context, sandboxID, harness string, by time.Time) (Run, error) {
 	return one(ctx, s, (*Run).fields,
-		selectRuns+`WHERE r.sandbox_id = $1 AND r.harness = $2 AND r.conversation <> '' AND r.started_at <= $3 ORDER BY r.number DESC LIMIT 1`,
-		sandboxID, harness, by.UnixMilli())
+		selectRuns+`WHERE r.sandbox_id = $1 AND r.harness = $2 AND r.conversation <> '' AND ($3 OR r.started_at <= $4) ORDER BY r.number DESC LIMIT 1`,
+		sandboxID, harness, by.IsZero(), by.UnixMilli())
 }
 
 // RunsOf returns a sandbox's last runs, newest first.

@@ -147,7 +147,7 @@ func (r *Runs) draft(ctx context.Context, sandboxID string, conn *link.Conn, age
 		ID: id, State: client.RunRunning, Sandbox: d.Name, SandboxID: d.ID, IdempotencyKey: request.IdempotencyKey, StartedAt: time.Now().UTC(),
 		Interactive: request.Interactive != nil, Harness: about.Name, Model: agent.Turn.Model,
 		Prompt:  plain.Cut(r.Keyring.Redactor(ctx, d).String(plain.Text(request.Prompt)), maxKeptPrompt),
-		Metered: agent.Route != keyring.Direct && r.Spent != nil, MaxCostUSD: request.MaxCostUSD,
+		Metered: agent.Route != keyring.Direct, MaxCostUSD: request.MaxCostUSD,
 	}}
 	if first.Trusted, err = trustedServers(ctx, conn, d.Plan.Agent, about); err != nil {
 		return record{}, nil, err
@@ -169,7 +169,7 @@ func (r *Runs) draft(ctx context.Context, sandboxID string, conn *link.Conn, age
 
 // lastConversation returns the run to go on from, or an empty one. A fork begins with its parent's.
 func (r *Runs) lastConversation(ctx context.Context, d sandbox.Dossier, harness string) (record, error) {
-	row, err := r.Store.LastConversation(ctx, d.ID, harness, time.Now().Add(time.Hour))
+	row, err := r.Store.LastConversation(ctx, d.ID, harness, time.Time{})
 	if errors.Is(err, store.ErrNotFound) && d.ForkOf != "" {
 		row, err = r.Store.LastConversation(ctx, d.ForkOf, harness, d.CreatedAt)
 	}

@@ -20,12 +20,12 @@ func (r *Runs) tend(l *live, o *order) {
 	if r.ctx.Err() != nil {
 		return
 	}
+	ctx, leave := context.WithCancel(r.ctx)
+	if !l.now().Interactive { // an interface is use only while someone looks at it
+		r.Sandboxes.Use(ctx, l.sandboxID)
+	}
 	r.tending.Go(func() {
-		ctx, leave := context.WithCancel(r.ctx)
 		defer leave()
-		if !l.now().Interactive { // an interface is use only while someone looks at it
-			r.Sandboxes.Use(ctx, l.sandboxID)
-		}
 		end := r.watch(ctx, l, o)
 		if o != nil && end.failedToResume(l) {
 			if l.insist(ctx, func(stored *record) []client.AgentEvent { return stored.startAnew(end.failure) }) == nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -135,19 +136,26 @@ func (t *transcript) flush(must bool) error {
 
 // count takes the usage that the harness has reported so far.
 func (stored *record) count(outcome harness.Outcome) {
-	stored.Usage = outcome.Usage
-	if !outcome.Cumulative {
+	if !possible(outcome.Usage) {
 		return
 	}
-	all, earlier := outcome.Usage, stored.Earlier
-	turn := all.Plus(client.Usage{
+	if stored.Usage = outcome.Usage; !outcome.Cumulative {
+		return
+	}
+	earlier := stored.Earlier
+	turn := outcome.Usage.Plus(client.Usage{
 		InputTokens: -earlier.InputTokens, OutputTokens: -earlier.OutputTokens,
 		CacheReadTokens: -earlier.CacheReadTokens, CacheWriteTokens: -earlier.CacheWriteTokens, CostUSD: -earlier.CostUSD,
 	})
 	// A count that has gone down was begun again.
-	if stored.Total = all; min(turn.InputTokens, turn.OutputTokens, turn.CacheReadTokens, turn.CacheWriteTokens) >= 0 && turn.CostUSD >= 0 {
+	if stored.Total = outcome.Usage; possible(turn) {
 		stored.Usage = turn
 	}
+}
+
+// possible also keeps out an infinite sum, which JSON could not store.
+func possible(u client.Usage) bool {
+	return min(u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens) >= 0 && u.CostUSD >= 0 && u.CostUSD <= math.MaxFloat64
 }
 
 // admit returns the events to store. It marks the run for those that there is no room for, too.

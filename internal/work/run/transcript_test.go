@@ -1,6 +1,7 @@
 package run
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,5 +80,13 @@ func TestACumulativeCountIsMadeOneTurns(t *testing.T) {
 		if stored.Usage.InputTokens != want || stored.Total.InputTokens != total {
 			t.Errorf("a total of %d gave %+v", total, stored)
 		}
+	}
+}
+
+func TestAForgedCostCannotKeepARunFromBeingStored(t *testing.T) {
+	var k kept
+	_, _ = k.transcript().Write([]byte(strings.Repeat(strings.Replace(says("a"), `"output":1`, `"cost":{"total":1e308}`, 1), 2)))
+	if _, err := json.Marshal(k.record); err != nil || len(k.texts) != 2 {
+		t.Errorf("%v, with the events %q", err, k.texts)
 	}
 }

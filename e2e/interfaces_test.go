@@ -1,0 +1,49 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"io"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"github.com/hangar/hangar/internal/standin/scripted"
+)
+
+func TestE2EEachInterfaceOpensOnItsConversationAfterAReboot(t *testing.T) {
+	model := scripted.Start()
+	t.Cleanup(model.Close)
+	u := newUser(t, model.Setting(), "TERM=xterm-256color").withPacks(fromNPM...)
+	u.storeCred("anthropic", scripted.AnthropicKey, "--kind", "api_key")
+	u.storeCred("openai", scripted.OpenAIKey, "--kind", "api_key")
+	u.run(append(args("pack", "build"), fromNPM...)...)
+	u.empty("box")
+	for _, name := range fromNPM {
+		equal(t, u.turn("box", "SAY<<marmalade>>", "--harness", name).Answer, "marmalade")
+	}
+	u.reboot()
+
+	for _, name := range fromNPM {
+		command := u.hangar("sb", "attach", "box", "--harness", name)
+		terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 40, Cols: 120})
+		u.must(err)
+		defer terminal.Close()
+		// A question about trust or a theme would come first, and wait for good.
+		u.await(terminal, "marmalade")
+		go func() { _, _ = io.Copy(io.Discard, terminal) }()
+		u.eventually(name+" takes a prompt", func() bool {
+			for _, keys := range []string{"typed-" + name, "\r"} { // together they would be a paste
+				_, err := terminal.WriteString(keys)
+				u.must(err)
+				time.Sleep(500 * time.Millisecond)
+			}
+			return model.Saw("typed-" + name)
+		})
+		_, err = terminal.WriteString("\x1c")
+		u.must(err)
+		u.must(command.Wait())
+		u.run("sb", "cancel", "box")
+	}
+}
