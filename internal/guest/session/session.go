@@ -99,7 +99,7 @@ func (all *Sessions) begin(_ context.Context, asked link.Session) (link.None, er
 		s.terminal = newTerminal()
 		streams = process.Streams{Stdin: s.terminal.keys, Stdout: io.MultiWriter(s.terminal, &s.lastWords)}
 	}
-	asked.Command.Root = false
+	asked.Command.Root = false // no session is part of an image's build
 	var err error
 	if s.process, err = all.Shell.Start(asked.Command, streams); err != nil {
 		fmt.Fprintln(&s.lastWords, err)
