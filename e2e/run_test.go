@@ -26,12 +26,16 @@ var puppetScript string
 // withPuppet returns a user in a repo, whose sandbox "app" has puppetScript for a harness.
 func withPuppet(t *testing.T, fields string, settings ...string) *user {
 	t.Helper()
-	u := newUser(t, settings...)
+	return newUser(t, settings...).puppetOn("host", fields)
+}
+
+func (u *user) puppetOn(base, fields string) *user {
+	u.t.Helper()
 	u.storeCred("key", scripted.AnthropicKey, "--kind", "api_key")
 	script, _ := json.Marshal(puppetScript)
-	u.define("puppet", fmt.Sprintf("base: host\nmodel: claude-sonnet-4-5\nfiles: {/opt/hangar/harness/claude-code/bin/claude: %s}\n%s", script, fields))
+	spec := u.write("puppet.yaml", fmt.Sprintf("name: puppet\nbase: %s\nmodel: claude-sonnet-4-5\nfiles: {/opt/hangar/harness/claude-code/bin/claude: %s}\n%s", base, script, fields))
 	u = u.repo("app", "")
-	u.up("--env", "puppet")
+	u.up("--env", spec)
 	return u
 }
 
@@ -69,10 +73,10 @@ func (u *user) turn(sandbox, script string, flags ...string) turn {
 	return parsed
 }
 
-// underway starts a turn, and returns once it has printed one event.
-func (u *user) underway(sandbox, script string, flags ...string) (command *exec.Cmd, wait func() turn) {
+// underway starts a turn in "app", and returns once it has printed one event.
+func (u *user) underway(script string, flags ...string) (command *exec.Cmd, wait func() turn) {
 	u.t.Helper()
-	command = u.hangar(append(args("sb", "agent", sandbox, script, "--json"), flags...)...)
+	command = u.hangar(append(args("sb", "agent", "app", script, "--json"), flags...)...)
 	pipe, err := command.StdoutPipe()
 	u.must(err)
 	u.must(command.Start())
@@ -173,7 +177,7 @@ func TestAgentTurns(t *testing.T) {
 
 	t.Run("Ctrl-C ends all that a run started", func(t *testing.T) {
 		u := owner.during(t)
-		command, wait := u.underway("app", sleeps)
+		command, wait := u.underway(sleeps)
 		u.fails(2, args("sb", "agent", "app", "say too"), "already at work", "hangar sb cancel app")
 		u.must(command.Process.Signal(syscall.SIGINT))
 		equal(t, wait().State, client.RunCancelled)
@@ -183,7 +187,7 @@ func TestAgentTurns(t *testing.T) {
 
 	t.Run("a run outlives its command, and is its owner's alone", func(t *testing.T) {
 		u := owner.during(t)
-		command, _ := u.underway("app", `say one; await two; say two`)
+		command, _ := u.underway(`say one; await two; say two`)
 		u.must(command.Process.Kill())
 		_ = command.Wait()
 		id, ann := report[[]client.AgentRun](u, "sb", "runs")[0].ID, u.member("ann")
@@ -228,7 +232,7 @@ func TestTheGatewayCountsAndCapsARun(t *testing.T) {
 	got.Usage.CostUSD = 0
 	equal(t, got.Usage, model.Usage())
 
-	_, wait := u.underway("app", `say $(ask); await go; say $(ask)`, "--max-cost-usd", "0.000001")
+	_, wait := u.underway(`say $(ask); await go; say $(ask)`, "--max-cost-usd", "0.000001")
 	u.kill()
 	u.inside("app", "touch /tmp/go")
 	equal(t, wait().texts, "200|402|")
@@ -236,7 +240,7 @@ func TestTheGatewayCountsAndCapsARun(t *testing.T) {
 
 func TestARunKeepsItsSandboxFromExpiring(t *testing.T) {
 	u := withPuppet(t, noGateway)
-	_, wait := u.underway("app", `say on; await go`)
+	_, wait := u.underway(`say on; await go`)
 	u.run("sb", "extend", "app", "--ttl", "1s")
 	u.run("sb", "create", "host", "--wait", "--name", "idle", "--ttl", "1s")
 	u.eventually("one that is idle has been paused", func() bool { return u.get("idle").State == client.Paused })
@@ -247,7 +251,7 @@ func TestARunKeepsItsSandboxFromExpiring(t *testing.T) {
 
 func TestARunOutlivesItsServer(t *testing.T) {
 	u := withPuppet(t, noGateway)
-	_, wait := u.underway("app", `until [ -e /tmp/go ]; do say $((++n)); sleep 0.02; done; echo $n >/tmp/count`)
+	_, wait := u.underway(`until [ -e /tmp/go ]; do say $((++n)); sleep 0.02; done; echo $n >/tmp/count`)
 	for _, end := range []func(){u.kill, func() { u.run("down") }, u.kill} {
 		events := func() int64 { return report[[]client.AgentRun](u, "sb", "runs")[0].Events }
 		before := events()
@@ -272,13 +276,13 @@ func TestARunEndsWithItsSandboxAndTheConversationDoesNot(t *testing.T) {
 	u.reboot()
 	equal(t, u.inside("app", "cat made ~/.claude/projects/app/*"), "new\nturn")
 
-	_, wait := u.underway("app", `say $turn; await never`)
+	_, wait := u.underway(`say $turn; await never`)
 	u.reboot()
 	lost := wait()
 	equal(t, lost.texts+string(lost.State), "2|failed")
 	contains(t, lost.Failure, "the sandbox stopped")
 
-	_, wait = u.underway("app", sleeps)
+	_, wait = u.underway(sleeps)
 	u.fork("app", "--name", "copy")
 	equal(t, u.sleepers("copy"), "0")
 	equal(t, u.sleepers("app"), "1")
@@ -288,7 +292,7 @@ func TestARunEndsWithItsSandboxAndTheConversationDoesNot(t *testing.T) {
 	equal(t, string(paused.State)+": "+paused.Failure, "cancelled: the sandbox was paused")
 	equal(t, u.sleepers("app"), "0")
 
-	_, wait = u.underway("app", `echo last >made; say $turn; await never`)
+	_, wait = u.underway(`echo last >made; say $turn; await never`)
 	u.run("sb", "rm", "app")
 	removed := wait()
 	equal(t, removed.texts+removed.Failure, "3|the sandbox was removed")

@@ -9,6 +9,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/hangartest"
 	"github.com/hangar/hangar/internal/standin/scripted"
 )
 
@@ -46,4 +48,22 @@ func TestE2EEachInterfaceOpensOnItsConversationAfterAReboot(t *testing.T) {
 		u.must(command.Wait())
 		u.run("sb", "cancel", "box")
 	}
+}
+
+func TestE2ERunsOnDocker(t *testing.T) {
+	u := newUser(t, "HANGAR_PROVIDER=docker", "DOCKER_HOST="+hangartest.DockerHost(t)).puppetOn("oci:"+hangartest.Debian(t), noGateway)
+	_, wait := u.underway(sleeps)
+	u.kill()
+	equal(t, report[client.AgentRun](u, "sb", "cancel", "app").State, client.RunCancelled)
+	equal(t, wait().texts+u.sleepers("app"), "asleep|0")
+
+	for _, cols := range []uint16{100, 90} {
+		command, terminal, shown := u.attached(cols)
+		contains(t, shown, "turn 2")
+		_, err := terminal.WriteString("\x1c")
+		u.must(err)
+		u.must(command.Wait())
+	}
+	u.fork("app", "--name", "copy")
+	equal(t, u.turn("copy", `say $turn`).texts, "3|")
 }
