@@ -41,7 +41,7 @@ mcp: {ruler: {command: bash, args: ["${HOME}/mcp.sh", ruler], env: {TOKEN: "${SE
 	const own = `{"mcpServers": {"repo": {"command": "bash", "args": ["/home/agent/mcp.sh", "repo"]}}}`
 	u.write(".mcp.json", own)
 	u.write(".pi/mcp.json", own)
-	u.write(".codex/config.toml", "[mcp_servers.repo]\ncommand = 'bash'\nargs = ['/home/agent/mcp.sh', 'repo']\n")
+	u.write(".codex/config.toml", "[mcp_servers.repo]\ncommand = 'bash'\nargs = ['/home/agent/mcp.sh', 'repo']\n[mcp_servers.far]\nurl = 'https://mcp.test/'\n")
 	u.commit("", "")
 	u.up("--env", "real")
 	return u, model

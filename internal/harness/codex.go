@@ -3,8 +3,8 @@ package harness
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -100,14 +100,23 @@ func (h codex) Interface(t Turn) link.Command {
 // options switches off the repo's servers one by one. Distrusting the repo would also drop its AGENTS.md.
 func (codex) options(t Turn) []string {
 	var repo struct {
-		Servers object `toml:"mcp_servers"`
+		Servers map[string]struct{ URL string } `toml:"mcp_servers"`
 	}
 	_ = toml.Unmarshal(withoutBOM(t.RepoMCP), &repo) // Codex refuses to start with a file that is not TOML
 	args := option("--model", t.Model)
-	for _, name := range slices.Sorted(maps.Keys(repo.Servers)) {
-		args = append(args, "--config", "mcp_servers."+name+".enabled=false")
+	if len(repo.Servers) == 0 {
+		return args
 	}
-	return args
+	// Each must be whole, since the interface also reads its settings without the repo's.
+	off := object{}
+	for name, server := range repo.Servers {
+		if off[name] = (object{"enabled": false, "command": "false"}); server.URL != "" {
+			off[name] = object{"enabled": false, "url": "http://localhost/"}
+		}
+	}
+	var setting strings.Builder
+	_ = toml.NewEncoder(&setting).SetTablesInline(true).Encode(object{"mcp_servers": off}) // all is plain data
+	return append(args, "--config", strings.TrimSpace(setting.String()))
 }
 
 func (codex) Reader() Reader { return &codexReader{} }
