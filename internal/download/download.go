@@ -72,7 +72,7 @@ func (c *Client) Open(ctx context.Context, address string) (io.ReadCloser, int64
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	b := &body{host: request.URL.Host, cancel: cancel, stall: time.AfterFunc(stallTimeout, func() { cancel(errStalled) })}
-	response, err := (&http.Client{Transport: transport}).Do(request.WithContext(ctx))
+	response, err := (&http.Client{Transport: transport}).Do(request.WithContext(ctx)) //nolint:bodyclose // b closes it
 	b.stall.Stop()
 	if err != nil {
 		cancel(nil)

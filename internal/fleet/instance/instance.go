@@ -37,7 +37,7 @@ type Order struct {
 	Root      provider.Root
 	Resources spec.Resources
 	AsRoot    bool // as in provider.Spec
-	Sudo bool // as in provider.Spec
+	Sudo      bool // as in provider.Spec
 
 	RuntimeClass string // as in provider.Spec
 	Services     []provider.Service

@@ -108,7 +108,7 @@ func send(ctx context.Context, conn *link.Conn, built Pack) error {
 	if err != nil {
 		return err
 	}
-	defer content.file.Close() // not the verifier, which the link may still be reading
+	defer func() { _ = content.file.Close() }() // not the verifier, which the link may still be reading
 	meter := &meter{ctx: ctx, activity: "copying " + built.Name + " into the sandbox"}
 	meter.total.Store(built.size)
 	complaint, exit, err := conn.SendPack(ctx, built.Name, io.TeeReader(content, meter))

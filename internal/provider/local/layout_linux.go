@@ -20,7 +20,7 @@ type layout struct {
 	// Resources are those of the sandbox and its services together.
 	Resources provider.Resources `json:"resources"`
 	HostUsr   bool               `json:"host_usr"`
-	Sudo bool `json:"sudo,omitempty"`
+	Sudo      bool               `json:"sudo,omitempty"`
 	// Hidden are the folders of the host's /usr that the sandbox does not see.
 	Hidden []string `json:"hidden"`
 	// Runsc is the program that started the sandbox, and alone can restore it.
