@@ -14,21 +14,26 @@ import (
 	"github.com/hangar/hangar/internal/standin/scripted"
 )
 
-func TestE2EEachInterfaceOpensOnItsConversationAfterAReboot(t *testing.T) {
+func TestE2EEachHarnessOutlivesACrashAndItsInterfaceResumesAfterAReboot(t *testing.T) {
 	model := scripted.Start()
 	t.Cleanup(model.Close)
 	u := newUser(t, model.Setting(), "TERM=xterm-256color").withPacks(fromNPM...)
 	u.storeCred("anthropic", scripted.AnthropicKey, "--kind", "api_key")
 	u.storeCred("openai", scripted.OpenAIKey, "--kind", "api_key")
 	u.run(append(args("pack", "build"), fromNPM...)...)
-	u.empty("box")
+	u.empty("app")
 	for _, name := range fromNPM {
-		equal(t, u.turn("box", "SAY<<marmalade>>", "--harness", name).Answer, "marmalade")
+		_, wait := u.underway("RUN<<true>> WAIT<<"+name+">> SAY<<marmalade>>", "--harness", name)
+		u.eventually("a model call is under way", model.Waiting)
+		u.kill()
+		model.Release(name)
+		got := wait()
+		equal(t, got.Answer+got.Failure, "marmalade")
 	}
 	u.reboot()
 
 	for _, name := range fromNPM {
-		command := u.hangar("sb", "attach", "box", "--harness", name)
+		command := u.hangar("sb", "attach", "app", "--harness", name)
 		terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 40, Cols: 120})
 		u.must(err)
 		defer terminal.Close()
@@ -46,7 +51,7 @@ func TestE2EEachInterfaceOpensOnItsConversationAfterAReboot(t *testing.T) {
 		_, err = terminal.WriteString("\x1c")
 		u.must(err)
 		u.must(command.Wait())
-		u.run("sb", "cancel", "box")
+		u.run("sb", "cancel", "app")
 	}
 }
 
