@@ -13,7 +13,7 @@ import (
 
 // packsFrom is the setting with which every download of a pack goes to one server.
 func packsFrom(server *httptest.Server) string {
-	return fmt.Sprintf(`HANGAR_PACK_MIRRORS={"registry.npmjs.com": %q, "prefix.dev": %[1]q, "nodejs.org": %[1]q, "storage.googleapis.com": %[1]q}`, server.URL)
+	return fmt.Sprintf(`HANGAR_PACK_MIRRORS={"npm": %q, "conda": %[1]q, "nodejs.org": %[1]q, "storage.googleapis.com": %[1]q}`, server.URL)
 }
 
 // noPacks keeps every installation from downloading hundreds of megabytes for itself.

@@ -3,6 +3,7 @@
 package download
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -28,28 +29,31 @@ var errStalled = errors.New("it has stopped answering")
 
 // Options is what New needs.
 type Options struct {
-	// Mirrors maps a host to the address that is asked in its place.
+	// Mirrors maps a host or a registry to the address that is asked in its place.
 	Mirrors map[string]string
-	// Environ is as os.Environ gives it, and leads to npm's settings.
+	// Environ is as os.Environ gives it, and leads to the settings of npm and conda.
 	Environ []string
 	// Roots returns the authorities to trust. If it is nil, those are the machine's.
 	Roots func() *x509.CertPool
 }
 
 // Client is safe for concurrent use.
-type Client struct{ options Options }
+type Client struct {
+	options    Options
+	registries map[string]func() string
+}
 
-// New reads nothing yet, so a later change to npm's settings counts.
-func New(options Options) *Client { return &Client{options} }
+// New reads and runs nothing yet.
+func New(options Options) *Client { return &Client{options, registries(options.Environ)} }
 
 // ParseMirrors reads Options.Mirrors from a JSON object. Its error never repeats an address, which may hold a password.
 func ParseMirrors(text string) (mirrors map[string]string, _ error) {
 	if text != "" && json.Unmarshal([]byte(text), &mirrors) != nil {
-		return nil, errors.New(`it is not a JSON object such as {"prefix.dev": "https://mirror.example.com/conda"}`)
+		return nil, errors.New(`it is not a JSON object such as {"conda": "https://mirror.example.com/conda"}`)
 	}
 	for host, mirror := range mirrors {
 		if _, ok := webAddress(mirror); !ok || strings.Contains(host, "/") {
-			return nil, fmt.Errorf("%q is not a host with a mirror that starts with https:// or http://", host)
+			return nil, fmt.Errorf("%q is not npm, conda or a host, with a mirror that starts with https:// or http://", host)
 		}
 	}
 	return mirrors, nil
@@ -86,23 +90,29 @@ func (c *Client) Open(ctx context.Context, address string) (io.ReadCloser, int64
 }
 
 func (c *Client) request(address string) (*http.Request, error) {
-	host, path, _ := strings.Cut(strings.TrimPrefix(address, "https://"), "/")
+	host, path, _ := strings.Cut(address, ":")
+	registry := c.registries[host]
+	if registry == nil {
+		host, path, _ = strings.Cut(strings.TrimPrefix(path, "//"), "/")
+	}
 	mirror := c.options.Mirrors[host]
-	var npm npmSettings
-	if host == npmHost {
-		if npm = readNPM(c.options.Environ); mirror == "" {
-			mirror = npm.registry(path)
-		}
+	var settings npmSettings
+	if host == npm {
+		settings = readNPM(c.options.Environ)
+		mirror = cmp.Or(mirror, settings.registry(path))
+	}
+	if mirror == "" && registry != nil {
+		mirror = registry()
 	}
 	if mirror != "" {
 		address = strings.TrimSuffix(mirror, "/") + "/" + path
 	}
 	target, ok := webAddress(address)
 	if !ok {
-		return nil, fault.Invalid.Errorf("what stands in for %s is not a web address", host).Hint("Check `npm config get registry`.")
+		return nil, fault.Invalid.Errorf("the registry of %s is not a web address", host).Hint("Check `npm config get registry`.")
 	}
 	request := &http.Request{Method: http.MethodGet, URL: target, Header: http.Header{"User-Agent": {"hangar"}}}
-	if login := npm.login(target); login != "" {
+	if login := settings.login(target); login != "" {
 		request.Header.Set("Authorization", login)
 	}
 	return request, nil

@@ -45,16 +45,33 @@ func TestNPMsSettingsAreFollowed(t *testing.T) {
 		"a scope over both":  {"@a:registry=URL/scope\n@z:registry=URL/z", "npm_config_registry=URL/other", "/scope/@a/b.tgz"},
 		"a token":            {"registry=URL/npm\n//HOST/npm/:_authToken=${TOKEN}", "TOKEN=made-up", "/npm/@a/b.tgz Bearer made-up"},
 		"a login":            {"registry=URL\n//HOST/:_auth=\"YTpi==\"", "", "/@a/b.tgz Basic YTpi=="},
-		"another's token":    {"registry=URL/npm\n//registry.npmjs.com/:_authToken=a\n//HOST/np/:_authToken=b\n_authToken=c", "", "/npm/@a/b.tgz"},
-		"no web address":     {"registry=file:///etc", "", "what stands in for registry.npmjs.com is not a web address"},
+		"another's token":    {"registry=URL/npm\n//registry.test/:_authToken=a\n//HOST/np/:_authToken=b\n_authToken=c", "", "/npm/@a/b.tgz"},
+		"no web address":     {"registry=file:///etc", "", "the registry of npm is not a web address"},
 	} {
 		fill := strings.NewReplacer("URL", server.URL, "HOST", server.Listener.Addr().String()).Replace
 		home := t.TempDir()
 		if err := os.WriteFile(filepath.Join(home, ".npmrc"), []byte(fill(c.npmrc)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got := get(t, download.Options{Environ: []string{"HOME=" + home, fill(c.variable)}}, "https://registry.npmjs.com/@a/b.tgz"); got != c.want {
+		if got := get(t, download.Options{Environ: []string{"HOME=" + home, fill(c.variable)}}, "npm:@a/b.tgz"); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestARegistryIsWhereItsOwnToolSays(t *testing.T) {
+	server := httptest.NewServer(echo)
+	defer server.Close()
+	tools := t.TempDir()
+	t.Setenv("PATH", tools)
+	for tool, says := range map[string]string{"npm": "URL/npm/", "micromamba": "unset", "conda": "channel_alias: URL/conda"} {
+		if err := os.WriteFile(filepath.Join(tools, tool), []byte("#!/bin/sh\necho "+strings.ReplaceAll(says, "URL", server.URL)), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, registry := range []string{"npm", "conda"} {
+		if got := get(t, download.Options{Environ: []string{"HOME=" + tools}}, registry+":a/b"); got != "/"+registry+"/a/b" {
+			t.Errorf("%s: got %q", registry, got)
 		}
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 )
 
-const npmHost = "registry.npmjs.com"
-
 // npmSettings are those of the user's .npmrc, under those of npm_config_* variables.
 type npmSettings map[string]string
 
@@ -39,7 +37,7 @@ func readNPM(environ []string) npmSettings {
 	return settings
 }
 
-// registry is where npm would look for a path of the public registry, or "" for there.
+// registry is where npm would look for a path, or "" if the user has not said.
 func (s npmSettings) registry(path string) string {
 	scope, _, _ := strings.Cut(path, "/")
 	return cmp.Or(s[scope+":registry"], s["registry"])

@@ -16,7 +16,8 @@ type Pack struct {
 // Source is a .tgz, .tar.gz or .conda archive, and what a pack takes from it.
 type Source struct {
 	Arch string // as Go names it, or "" for any
-	URL  string
+	// URL starts with https://, or is npm:PATH or conda:PATH for a file in a registry.
+	URL string
 	// Integrity is sha512-BASE64 as npm has it, or sha256:HEX or sha512:HEX.
 	Integrity string
 	// From is a file or folder of the archive, or "" for all of it, and To its path in the pack.
@@ -31,9 +32,9 @@ func (p Pack) For(arch string) Pack {
 	return p
 }
 
-// npm is the address of a package's archive in the public registry.
+// npm is the address of a package's archive.
 func npm(name, version string) string {
-	return "https://registry.npmjs.com/" + name + "/-/" + path.Base(name) + "-" + version + ".tgz"
+	return "npm:" + name + "/-/" + path.Base(name) + "-" + version + ".tgz"
 }
 
 // nodeModule is a package where Node looks for it.
@@ -45,7 +46,7 @@ func nodeModule(name, version, integrity string) Source {
 // it is conda-forge's build, which finds its libraries by their place beside it.
 func node() []Source {
 	conda := func(file, sha256 string, only ...string) Source {
-		return Source{Arch: "amd64", URL: "https://prefix.dev/conda-forge/linux-64/" + file + ".conda", Integrity: "sha256:" + sha256, To: "node", Only: only}
+		return Source{Arch: "amd64", URL: "conda:conda-forge/linux-64/" + file + ".conda", Integrity: "sha256:" + sha256, To: "node", Only: only}
 	}
 	return []Source{
 		conda("nodejs-22.22.3-h273caaf_0", "9516dbc3101c01d319286f4d8c51623b9ff7484614aafa66edcb35eccfef0b85", "bin/node", "lib/libnode.so.*"),

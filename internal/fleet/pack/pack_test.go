@@ -46,7 +46,7 @@ func newRig(t *testing.T) *rig {
 		_, _ = w.Write(r.archives[path.Base(request.URL.Path)])
 	}))
 	t.Cleanup(server.Close)
-	mirrors := map[string]string{"registry.npmjs.com": server.URL, "prefix.dev": server.URL, "storage.googleapis.com": server.URL}
+	mirrors := map[string]string{"npm": server.URL, "conda": server.URL, "storage.googleapis.com": server.URL}
 	r.Packs = New(Options{Dir: t.TempDir(), Open: download.New(download.Options{Mirrors: mirrors, Environ: []string{"HOME=" + t.TempDir()}}).Open})
 	return r
 }
@@ -140,7 +140,7 @@ func TestEveryPackIsPinnedForBothArchitectures(t *testing.T) {
 				t.Errorf("%s has nothing for %s", h.About().Name, arch)
 			}
 			for _, source := range sources {
-				if !pinned.MatchString(source.Integrity) || !strings.HasPrefix(source.URL, "https://") {
+				if !pinned.MatchString(source.Integrity) || !regexp.MustCompile(`^(https://|npm:|conda:)`).MatchString(source.URL) {
 					t.Errorf("%s is not pinned: %s", source.URL, source.Integrity)
 				}
 			}

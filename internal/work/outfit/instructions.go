@@ -29,6 +29,9 @@ func instructions(d sandbox.Dossier, own string) []byte {
 		}
 	}
 	fmt.Fprintf(&text, "# Your sandbox\n\nYou work in `%s`, in a hangar sandbox of your own. The `hangar` skill says how to see its processes, and how to ask for a host or a secret.\n", d.Dir)
+	if d.Plan.Sudo {
+		text.WriteString("`sudo` needs no password.\n")
+	}
 	section("Set-up failed", failures(d))
 	section("Already running", running(d))
 	if d.Verify != "" {
