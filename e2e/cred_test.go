@@ -117,6 +117,7 @@ func TestACredentialIsKeptAsItWasMeant(t *testing.T) {
 
 	u.credRefused(2, "--replace", "value", "it")
 	u.credRefused(2, "empty", "", "new")
+	u.credRefused(2, "claude-code", "value", "new", "--harness", "claude")
 	u.credRefused(2, "empty", "\n", "new")
 	u.credRefused(2, "64 KiB", largest+"x", "new")
 	u.credRefused(2, "64 KiB", largest+largest, "new")

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 	"testing"
 
 	"github.com/creack/pty"
@@ -18,6 +17,9 @@ import (
 
 //go:embed testdata/mcp.sh
 var mcpServer string
+
+//go:embed testdata/mcp.js
+var mcpOverHTTP string
 
 // withRealHarness returns a user in a repo that names an MCP server of its own for every
 // harness. The sandbox "app" has no egress, and an environment with more lines.
@@ -34,10 +36,13 @@ model_gateway: record
 skills: [tidy]
 agent_config: {instructions: Sign each note with a heron., files: {mcp.sh: %s}}
 secrets: {SENTRY: sentry}
-mcp: {ruler: {command: bash, args: ["${HOME}/mcp.sh", ruler], env: {TOKEN: "${SENTRY}"}, trust: untrusted}}
+mcp:
+  ruler: {command: bash, args: ["${HOME}/mcp.sh", ruler], env: {TOKEN: "${SENTRY}"}}
+  web: {url: "http://localhost:7000/mcp", headers: {Authorization: "Bearer ${SENTRY}"}}
 %s`, name, script, lines))
 
-	u = u.repo("app", "terminals: [{name: web, command: sleep 6000}]\nverify: test -s note")
+	u = u.repo("app", "terminals: [{name: web, command: node mcp.js, port: 7000}]\nverify: test -s note")
+	u.write("mcp.js", mcpOverHTTP)
 	const own = `{"mcpServers": {"repo": {"command": "bash", "args": ["/home/agent/mcp.sh", "repo"]}}}`
 	u.write(".mcp.json", own)
 	u.write(".pi/mcp.json", own)
@@ -60,13 +65,13 @@ func TestE2ERealHarnessesWorkWithNoEgressAndNoKey(t *testing.T) {
 	} {
 		t.Run(c.title, func(t *testing.T) {
 			u, model := withRealHarness(t, c.name, c.key, "")
-			first := u.turn("app", "Write a note. RUN<<echo one > note; echo $SENTRY>> CALL<<mcp__ruler__measure>> SAY<<The note is written.>>")
+			first := u.turn("app", "Write a note. RUN<<echo one > note; echo $SENTRY>> CALL<<mcp__ruler__measure>> CALL<<mcp__web__measure>> SAY<<The note is written.>>")
 			equal(t, first.Failure+first.Answer, "The note is written.")
-			contains(t, first.texts, "echo one > note", "***", fmt.Sprintf("the token has %d bytes", len(sentryToken)))
-			equal(t, fmt.Sprint(first.UntrustedMCP), "[ruler]")
+			contains(t, first.texts, "echo one > note", "***", fmt.Sprintf("the token has %d bytes", len(sentryToken)), fmt.Sprintf("has %d bytes", len("Bearer "+sentryToken)))
+			equal(t, fmt.Sprint(first.UntrustedMCP), "[web]")
 			contains(t, model.Requests()[len(model.Requests())-1].Body,
-				"Sign each note with a heron.", "test -s note", "sleep 6000", "Tidies the shelves", "Use in a hangar sandbox", "the token has")
-			equal(t, u.inside("app", "cd; echo started-*"), "started-ruler")
+				"Sign each note with a heron.", "test -s note", "node mcp.js", "Tidies the shelves", "Use in a hangar sandbox", "the token has")
+			equal(t, u.inside("app", "cd; echo started-*"), "started-ruler started-web")
 			equal(t, model.Saw("hangar-env") || model.Saw("hangar_env"), true)
 
 			// The conversation outlives the sandbox's processes. The key is looked for while a harness runs.
@@ -111,7 +116,7 @@ func TestE2EARepoHasItsMCPServersOnlyIfTheEnvironmentAllows(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u, _ := withRealHarness(t, name, key, "repo_mcp: true")
 			equal(t, u.turn("app", "RUN<<until test -e ~/started-repo; do sleep 0.1; done>>").Failure, "")
-			equal(t, strings.TrimSpace(u.inside("app", "cd; echo started-*")), "started-repo started-ruler")
+			contains(t, u.inside("app", "cd; echo started-*"), "started-repo")
 		})
 	}
 }

@@ -45,6 +45,28 @@ func TestARepoCannotChooseAnEnvironmentsSecrets(t *testing.T) {
 	equal(t, u.inside("app", "echo $SENTRY$ANTHROPIC_API_KEY"), "")
 }
 
+func TestARepoCannotChooseItsWayToAKey(t *testing.T) {
+	u := withPuppet(t, noGateway)
+	u.run("env", "push", filepath.Join(u.home, "puppet.yaml"))
+	u.commit("", "mkdir .hangar; echo 'extends: puppet' > .hangar/environment.yaml")
+	u.up("--name", "unvouched")
+	equal(t, u.turn("unvouched", "say x$ANTHROPIC_API_KEY").Answer, "x")
+
+	u.define("keyless", "base: host\ncredentials: []")
+	u.run("repo", "set", ".", "--env", "keyless")
+	u.up("--name", "limited")
+	u.fails(3, args("sb", "agent", "limited", "say hi"), "there is no credential")
+}
+
+func TestTheServersDefaultEnvironmentBringsItsSecrets(t *testing.T) {
+	u := newUser(t)
+	specs := filepath.Dir(u.write("specs/host.yaml", "name: host\nbase: host\nsecrets: {SENTRY: sentry}"))
+	u = u.with("HANGAR_ENV_DIRS="+specs).repo("app", "")
+	u.storeCred("sentry", sentryToken)
+	u.up()
+	equal(t, u.inside("app", "echo $SENTRY"), sentryToken)
+}
+
 func TestAMemberNeedsAGrantForASecret(t *testing.T) {
 	admin := newUser(t, "HANGAR_MEMBER_HOST=true")
 	admin.storeCred("sentry", sentryToken, "--team")

@@ -249,6 +249,15 @@ func TestARunKeepsItsSandboxFromExpiring(t *testing.T) {
 	equal(t, wait().State, client.RunSucceeded)
 }
 
+func TestAForkOfAForkHasTheConversationAfterAReboot(t *testing.T) {
+	u := withPuppet(t, noGateway)
+	u.turn("app", `say $turn`)
+	u.fork("app", "--name", "child")
+	u.fork("child", "--name", "grandchild")
+	u.reboot()
+	equal(t, u.turn("grandchild", `say $turn`).texts, "2|")
+}
+
 func TestARunOutlivesItsServer(t *testing.T) {
 	u := withPuppet(t, noGateway)
 	_, wait := u.underway(`until [ -e /tmp/go ]; do say $((++n)); sleep 0.02; done; echo $n >/tmp/count`)

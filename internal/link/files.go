@@ -10,7 +10,7 @@ type File struct {
 	Path    string `json:"path"` // relative to Home
 	Content []byte `json:"content,omitempty"`
 	Mode    uint32 `json:"mode,omitempty"` // 0 is 0644
-	// Merge: Content is a JSON object, whose members replace those of one that is there. The rest stay.
+	// Merge: Content is a JSON object, which is laid over one that is there, member by member at every depth.
 	Merge bool `json:"merge,omitempty"`
 	// Target makes it a symbolic link, unless something is there already.
 	Target string `json:"target,omitempty"`

@@ -94,8 +94,8 @@ func accept(request client.AddCredential, value []byte) ([]byte, error) {
 	switch {
 	case !slices.Contains(client.CredentialKinds(), request.Kind):
 		return nil, fault.Invalid.Errorf("that is not a kind of credential").Hint("Use one of %v.", client.CredentialKinds())
-	case request.Harness != "" && spec.CheckName(request.Harness) != nil:
-		return nil, fault.Invalid.Errorf("that is not a harness's name").Hint("Write it as in claude-code.")
+	case request.Harness != "" && spec.CheckHarness(request.Harness) != nil:
+		return nil, fault.Invalid.Errorf("that is not a harness's name").Hint("Use one of %v.", spec.Harnesses())
 	case len(value) == 0:
 		return nil, fault.Invalid.Errorf("the value is empty").Hint("Check the command or file that it came from.")
 	case len(value) > client.MaxCredentialSize:

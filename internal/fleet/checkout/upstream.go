@@ -141,6 +141,11 @@ func (u *Upstream) Download(ctx context.Context, p git.Pointer) (io.ReadCloser, 
 
 // Upload gives the repo's LFS server a file, unless it has it.
 func (u *Upstream) Upload(ctx context.Context, p git.Pointer, content io.Reader) error {
+	// The repo's file could name another repo's server, or a stranger's.
+	if named, isLFS := strings.CutSuffix(strings.TrimSuffix(u.remote.LFS, "/"), "/info/lfs"); u.remote.LFS != "" &&
+		(!isLFS || !sameRemote(strings.TrimSuffix(named, ".git"), strings.TrimSuffix(u.remote.URL, ".git"))) {
+		return fault.Blocked.Errorf("LFS files go only to the repo's own server, and its .lfsconfig names another").Hint("`hangar sb pull` brings them to the sandbox's owner.")
+	}
 	u.g.storedOnly = true
 	server, err := u.lfsServer(ctx)
 	if err != nil {

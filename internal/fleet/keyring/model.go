@@ -40,6 +40,8 @@ func (k *Keyring) Model(ctx context.Context, d sandbox.Dossier) (ModelKey, error
 	}
 	about := h.About()
 	credentials, lack := k.Credentials(ctx, d, append([]client.CredentialKind{client.APIKey}, about.Login.Kinds...)...)
+	// Those that name a harness come before those that name none.
+	slices.SortStableFunc(credentials, func(a, b vault.Opened) int { return min(len(b.Harness), 1) - min(len(a.Harness), 1) })
 	var refusal error
 	for _, credential := range credentials {
 		key, fits := fit(credential, about, d.Plan.Agent.ModelFor(about.Name))
@@ -56,11 +58,12 @@ func (k *Keyring) Model(ctx context.Context, d sandbox.Dossier) (ModelKey, error
 
 // fit says whether a credential is for a harness and its model. A key that names no harness is for any that speaks its API.
 func fit(credential vault.Opened, about harness.About, model string) (_ ModelKey, fits bool) {
-	key, looks, needed := ModelKey{Opened: credential}, harness.APIOfKey(credential.Value), harness.APIOfModel(model)
+	key, needed := ModelKey{Opened: credential}, harness.APIOfModel(model)
+	looks, sure := harness.APIOfKey(credential.Value)
 	switch {
 	case credential.Harness == "":
 		key.API = looks
-		if credential.Kind != client.APIKey || !slices.Contains(about.APIs, looks) {
+		if credential.Kind != client.APIKey || !sure || !slices.Contains(about.APIs, looks) {
 			return key, false
 		}
 	case credential.Harness != about.Name:

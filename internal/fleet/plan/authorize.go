@@ -104,11 +104,21 @@ func meantFor(repo Repo, environment *catalog.Resolved) bool {
 
 // vouchedFor says whether a person, and not just the repo, which may be a stranger's, chose that it should have the environment.
 func vouchedFor(request Request, repo Repo, environment *catalog.Resolved) bool {
-	return repo.Name == "" || request.choosesEnvironment() || meantFor(repo, environment) || repo.Policy.MayExtend(environment.Name)
+	return request.choosesEnvironment() || meantFor(repo, environment) || repo.Policy.MayExtend(environment.Name)
 }
 
 // withholdCredentials keeps from a repo's scripts what its `extends` alone would bring them.
-func (p *Plan) withholdCredentials() {
+// usual is the environment that it would have had.
+func (p *Plan) withholdCredentials(usual *catalog.Resolved) {
+	if usual.Name == p.Environment {
+		return
+	}
+	if usual.Credentials != nil {
+		p.Agent.Credentials = usual.Credentials
+	}
+	if p.Agent.ModelGateway == "off" || usual.ModelGateway == "record" {
+		p.Agent.ModelGateway = usual.ModelGateway
+	}
 	if len(p.Agent.Secrets) > 0 || p.Agent.CredentialMode == "direct" {
 		p.unmet("secrets", fmt.Sprintf("To trust this repo with them, pass `--env %s`.", p.Environment),
 			"only the repo chose the environment %s, so it gets none of that one's secrets", p.Environment)

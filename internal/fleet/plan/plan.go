@@ -135,8 +135,12 @@ func (p *Planner) Make(ctx context.Context, request Request, repo Repo) (Plan, e
 	plan.Environment, plan.OneOff, plan.Trusted = environment.Name, request.EnvironmentFile != nil, len(environment.Members) == 0
 	plan.Resources, plan.RuntimeClass, plan.OnHost = environment.Resources, environment.RuntimeClass.Value, environment.Root() == spec.HostBase
 	plan.Runtime, plan.WarmPool, plan.Sudo = file.Over(environment.Runtime), environment.WarmPool.Value, environment.Sudo.Value
-	if plan.Agent = agentOf(&environment.Environment); !vouchedFor(request, repo, environment) {
-		plan.withholdCredentials()
+	if plan.Agent = agentOf(&environment.Environment); file.Extends != "" && !vouchedFor(request, repo, environment) {
+		usual, err := p.Environment(ctx, request, repo.Policy.Environment)
+		if err != nil {
+			return Plan{}, err
+		}
+		plan.withholdCredentials(usual)
 	}
 	plan.noteIgnored("the environment "+environment.Name, environment.Fields())
 	plan.noteIgnored(spec.RepoFilePath, file.Fields())

@@ -1,11 +1,14 @@
 package sandbox
 
 import (
+	"slices"
+
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/plan"
+	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/link"
 )
 
@@ -20,6 +23,18 @@ type Dossier struct {
 	Services []link.Unit
 	// Git is what it may do at the git gateway.
 	Git checkout.Access
+}
+
+// Units yields the sandbox's services and terminals, each with whether it came up in set-up.
+func (d Dossier) Units(yield func(link.Unit, bool) bool) {
+	for _, unit := range slices.Concat(d.Services, setup.Terminals(d.Plan.Runtime)) {
+		passed := func(s client.Step) bool {
+			return s.Name == setup.StepOf(unit.Kind, unit.Name) && s.State == client.StepDone
+		}
+		if !yield(unit, slices.ContainsFunc(d.Steps, passed)) {
+			return
+		}
+	}
 }
 
 func dossier(r record) Dossier {

@@ -42,6 +42,9 @@ func (m *Manager) Fork(ctx context.Context, caller access.Person, ref, name stri
 	if r.Plan.Recipe, err = m.recipeOf(ctx, p.ID); err == nil && r.Source != nil {
 		err = m.Ledger.Do(ctx, r.ID, intake.CheckoutEffect, r.ID, func() error { return m.Checkouts.ForkPlaced(ctx, p.ID, r.ID) })
 	}
+	if err == nil {
+		err = m.Occupant.Inherit(ctx, r.ID, p.ID)
+	}
 	var b *box
 	if err == nil {
 		b, err = m.launch(ctx, r, name)

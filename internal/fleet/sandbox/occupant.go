@@ -19,6 +19,8 @@ type Occupant interface {
 	Save(ctx context.Context, id string)
 	// Vacate comes before a sandbox is paused or removed, and returns once its work there has ended or ctx has.
 	Vacate(ctx context.Context, id string, why error)
+	// Inherit gives a fork what has been saved of its parent's.
+	Inherit(ctx context.Context, id, parentID string) error
 	// Restore gives what was saved to a new attempt, before anyone can use that.
 	Restore(ctx context.Context, id string, conn *link.Conn) error
 }

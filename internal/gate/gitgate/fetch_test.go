@@ -240,3 +240,11 @@ func TestAnLFSFileComesFromTheReposOwnServer(t *testing.T) {
 	contains(t, batch("upload", p.OID), "403 ", "may only fetch")
 	contains(t, b.says("PUT", file, "large"), "403 ")
 }
+
+func TestAnLFSFileGoesToNoServerThatTheRepoNames(t *testing.T) {
+	r := newRig(t)
+	r.addToken(r.ann, "host", r.site, token)
+	shop := r.repo("shop", "commit a")
+	b := r.sandbox(r.ann, shop, func(a *checkout.Access) { a.Remotes[0].LFS = shop + "-other.git/info/lfs" })
+	contains(t, b.says("PUT", "/shop/info/lfs/objects/"+strings.Repeat("0", 64)+"/5", "large"), "403 ", "names another")
+}

@@ -4,6 +4,7 @@ package gitgate
 
 import (
 	"cmp"
+	"context"
 	"crypto/hmac"
 	"encoding/json"
 	"errors"
@@ -162,7 +163,7 @@ func (e *exchange) refuse(why error) error {
 func (e *exchange) audit(action, detail string) {
 	actor := access.Hangar
 	if d, err := e.Keyring.Caller(e.r.Context()); err == nil {
-		actor = d.Person
+		actor, detail = d.Person, e.Keyring.Redactor(context.WithoutCancel(e.r.Context()), d).String(detail)
 	}
 	if e.remote.URL != "" {
 		detail = e.remote.URL + ": " + detail

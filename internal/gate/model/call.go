@@ -29,7 +29,7 @@ type call struct {
 
 // begin writes a call down before it is made.
 func (g *Gateway) begin(c *call, d sandbox.Dossier, path string, request wire.Request, size int) (err error) {
-	order := spend.Order{SandboxID: d.ID, Model: request.Model, RequestBytes: size, MaxOutput: request.MaxOutput}
+	order := spend.Order{SandboxID: d.ID, Model: request.Model, RequestBytes: size, MaxOutput: request.MaxOutput, Fetches: request.Fetches}
 	if g.RunOf != nil {
 		order.RunID, order.RunCapUSD = g.RunOf(d.ID)
 	}

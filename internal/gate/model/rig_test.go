@@ -192,7 +192,7 @@ func ask(route string, stream bool, history ...string) string {
 	if route == responses {
 		name = "input"
 	}
-	return fmt.Sprintf(`{"model":"m","max_tokens":20,"stream":%t,"stream_options":{"include_usage":true},"tools":[{"name":"bash"}],%q:[%s]}`,
+	return fmt.Sprintf(`{"model":"m","max_tokens":20,"stream":%t,"stream_options":{"include_usage":true},"tools":[{"name":"bash","parameters":{}}],%q:[%s]}`,
 		stream, name, strings.Join(history, ","))
 }
 

@@ -4,6 +4,7 @@
 package home
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -15,7 +16,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -103,10 +103,18 @@ func read(path string) (content []byte) {
 
 // merge takes a base that is not a JSON object for an empty one.
 func merge(base, over []byte) ([]byte, error) {
-	var members map[string]json.RawMessage
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(string(base), "\ufeff")), &members)
-	if err := json.Unmarshal(over, &members); err != nil {
+	var members, added map[string]json.RawMessage
+	if err := json.Unmarshal(over, &added); err != nil {
 		return nil, err
+	}
+	if json.Unmarshal(bytes.TrimPrefix(base, []byte("\ufeff")), &members) != nil || members == nil {
+		members = map[string]json.RawMessage{}
+	}
+	for name, value := range added {
+		if inner, notObject := merge(members[name], value); notObject == nil {
+			value = inner
+		}
+		members[name] = value
 	}
 	return json.MarshalIndent(members, "", "  ")
 }

@@ -59,7 +59,10 @@ func TestMergingKeepsOtherMembers(t *testing.T) {
 	merge := func(path string) link.File { return link.File{Path: path, Content: []byte(`{"b":2}`), Merge: true} }
 	r.prints(`echo '{"a":1,"b":1}' > there; echo '[broken' > broken; mkfifo pipe`, "")
 	r.furnish(merge("there"), merge("broken"), merge("pipe"), link.File{Path: "given", Content: []byte("\ufeff{\"c\":3}\r\n")}, merge("given"))
+	r.prints(`echo '{"s":{"own":1,"ours":[1]}}' > deep`, "")
 	r.prints("cat there broken pipe given", `{"a":1,"b":2}{"b":2}{"b":2}{"b":2,"c":3}`)
+	r.furnish(link.File{Path: "deep", Content: []byte(`{"s":{"ours":[2]}}`), Merge: true})
+	r.prints("cat deep", `{"s":{"ours":[2],"own":1}}`)
 }
 
 func TestALinkGivesWayAndOneFailureSpoilsNoOtherFile(t *testing.T) {

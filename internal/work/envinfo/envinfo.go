@@ -7,12 +7,9 @@ import (
 	"context"
 	"encoding/json"
 	"net/netip"
-	"slices"
 	"strings"
 
-	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
-	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/netpolicy"
 	"github.com/hangar/hangar/internal/version"
@@ -38,11 +35,8 @@ func status(d sandbox.Dossier) link.EnvStatus {
 	if agent.Harness != "" {
 		s.Model = agent.ModelID(agent.Harness)
 	}
-	for _, unit := range slices.Concat(d.Services, setup.Terminals(d.Plan.Runtime)) {
-		passed := func(step client.Step) bool {
-			return step.Name == setup.StepOf(unit.Kind, unit.Name) && step.State == client.StepDone
-		}
-		s.Processes = append(s.Processes, link.EnvProcess{Name: unit.Name, Kind: unit.Kind, Port: unit.Port, Ready: slices.ContainsFunc(d.Steps, passed)})
+	for unit, up := range d.Units {
+		s.Processes = append(s.Processes, link.EnvProcess{Name: unit.Name, Kind: unit.Kind, Port: unit.Port, Ready: up})
 	}
 	for _, failure := range d.Info.SetupFailures {
 		s.SetupFailures = append(s.SetupFailures, link.EnvFailure{Step: failure.Step, Message: failure.Message, Output: failure.Output})

@@ -4,12 +4,9 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
-	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/plain"
 )
@@ -59,11 +56,8 @@ func failures(d sandbox.Dossier) (lines []string) {
 }
 
 func running(d sandbox.Dossier) (lines []string) {
-	for _, unit := range slices.Concat(d.Services, setup.Terminals(d.Plan.Runtime)) {
-		passed := func(s client.Step) bool {
-			return s.Name == setup.StepOf(unit.Kind, unit.Name) && s.State == client.StepDone
-		}
-		if !slices.ContainsFunc(d.Steps, passed) {
+	for unit, up := range d.Units {
+		if !up {
 			continue
 		}
 		line := fmt.Sprintf("- `%s`", unit.Name)

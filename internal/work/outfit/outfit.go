@@ -33,10 +33,16 @@ func (o *Outfit) Outfitter() sandbox.Outfitter {
 	return sandbox.Outfitter{Settle: o.settle, Variables: o.variables, Files: o.files}
 }
 
+// chosen returns nil until the sandbox has a harness.
+func chosen(d sandbox.Dossier) harness.Harness {
+	h, _ := harness.Named(d.Plan.Agent.Harness)
+	return h
+}
+
 // settle pins the harness's model, and opens the way to it if that is not the gateway.
 func (o *Outfit) settle(ctx context.Context, d sandbox.Dossier) sandbox.Amendment {
-	h, err := harness.Named(d.Plan.Agent.Harness)
-	if err != nil {
+	h := chosen(d)
+	if h == nil {
 		return nil
 	}
 	about := h.About()
@@ -54,6 +60,9 @@ func (o *Outfit) settle(ctx context.Context, d sandbox.Dossier) sandbox.Amendmen
 		hosts = about.Login.Hosts
 	}
 	return func(p plan.Plan) (plan.Plan, error) {
+		if p.Agent.Harness != about.Name || p.Agent.ModelFor(about.Name) != d.Plan.Agent.ModelFor(about.Name) {
+			return p, nil // whoever has just chosen again settles it again
+		}
 		p.Agent = p.Agent.Choosing(about.Name, model)
 		if key.Route == keyring.Direct {
 			p = p.Warning(fmt.Sprintf("the credential %s is inside this sandbox, where the agent and the repo's code can read it", key.Name))
@@ -72,8 +81,8 @@ func (o *Outfit) variables(ctx context.Context, d sandbox.Dossier) (variables []
 		_, unlisted := o.Keyring.Credentials(ctx, d)
 		lack = errors.Join(lack, unlisted)
 	}
-	h, err := harness.Named(d.Plan.Agent.Harness)
-	if err != nil {
+	h := chosen(d)
+	if h == nil {
 		return variables, lack
 	}
 	setup, key, _ := o.setup(ctx, d, h.About())
@@ -89,8 +98,8 @@ func (o *Outfit) files(ctx context.Context, d sandbox.Dossier) (files []link.Fil
 	for _, path := range slices.Sorted(maps.Keys(own)) {
 		files = append(files, link.File{Path: path, Content: []byte(own[path])})
 	}
-	h, err := harness.Named(d.Plan.Agent.Harness)
-	if err != nil {
+	h := chosen(d)
+	if h == nil {
 		return files, nil
 	}
 	about := h.About()

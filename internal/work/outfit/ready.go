@@ -23,6 +23,7 @@ const maxRepoMCP = 256 << 10
 type Choice struct {
 	Harness string
 	Model   string // an id or a policy
+	Capped  bool   // its calls must go through the gateway
 }
 
 // Agent is a harness that is ready to be started.
@@ -42,6 +43,10 @@ func (o *Outfit) Ready(ctx context.Context, id string, conn *link.Conn, choice C
 	h, key, err := o.choose(ctx, d, choice)
 	if err != nil {
 		return Agent{}, err
+	}
+	if choice.Capped && key.Route == keyring.Direct {
+		return Agent{}, fault.Blocked.Errorf("a limit on cost needs the model gateway, and this sandbox calls its model directly").
+			Hint("Limit the run with --timeout, or use an API key with `model_gateway: on`.")
 	}
 	about := h.About()
 	if err := o.Packs.Deliver(ctx, conn, d.Plan.Provider, about.Name); err != nil {

@@ -97,7 +97,8 @@ func (k *Desk) mapSecret(ctx context.Context, caller access.Person, d sandbox.Do
 
 // isForGateways tells a credential that a member may have been granted with no thought of their reading it.
 func isForGateways(c vault.Opened) bool {
-	return c.Harness != "" || c.Kind == client.GitToken || c.Kind == client.APIKey && harness.APIOfKey(c.Value) != ""
+	api, _ := harness.APIOfKey(c.Value)
+	return c.Harness != "" || c.Kind == client.GitToken || c.Kind == client.APIKey && api != ""
 }
 
 func (k *Desk) decide(ctx context.Context, caller access.Person, row store.Request, action string) (client.Request, error) {

@@ -103,8 +103,7 @@ func (r *Runs) saveConversation(ctx context.Context, l *live) error {
 
 // saveFolder replaces the last archive in one step, or not at all.
 func (r *Runs) saveFolder(ctx context.Context, conn *link.Conn, sandboxID, folder string) error {
-	err := r.Ledger.Do(ctx, sandboxID, ConversationEffect, sandboxID, func() error { return os.MkdirAll(r.Conversations.of(sandboxID), 0o700) })
-	if err != nil {
+	if err := r.makeFolder(ctx, sandboxID); err != nil {
 		return err
 	}
 	name := r.Conversations.archive(sandboxID, folder)
@@ -118,6 +117,19 @@ func (r *Runs) saveFolder(ctx context.Context, conn *link.Conn, sandboxID, folde
 		return os.Rename(draft.Name(), name)
 	}
 	return errors.Join(err, os.Remove(draft.Name()))
+}
+
+func (r *Runs) makeFolder(ctx context.Context, sandboxID string) error {
+	return r.Ledger.Do(ctx, sandboxID, ConversationEffect, sandboxID, func() error { return os.MkdirAll(r.Conversations.of(sandboxID), 0o700) })
+}
+
+// Inherit implements [sandbox.Occupant]. An archive is never changed in place, so the two can share it.
+func (r *Runs) Inherit(ctx context.Context, sandboxID, parentID string) error {
+	archives, err := fs.Glob(os.DirFS(r.Conversations.of(parentID)), "*.tar.gz")
+	for _, name := range archives {
+		err = errors.Join(err, r.makeFolder(ctx, sandboxID), os.Link(filepath.Join(r.Conversations.of(parentID), name), filepath.Join(r.Conversations.of(sandboxID), name)))
+	}
+	return err
 }
 
 // Restore implements [sandbox.Occupant].

@@ -43,13 +43,9 @@ func (r *Runs) Start(ctx context.Context, caller access.Person, sandboxRef strin
 	if run, err := r.existing(ctx, id, request); run != nil || err != nil {
 		return run, err
 	}
-	agent, err := r.Outfit.Ready(ctx, id, conn, outfit.Choice{Harness: request.Harness, Model: request.Model})
+	agent, err := r.Outfit.Ready(ctx, id, conn, outfit.Choice{Harness: request.Harness, Model: request.Model, Capped: request.MaxCostUSD > 0})
 	if err != nil {
 		return nil, err
-	}
-	if request.MaxCostUSD > 0 && agent.Route == keyring.Direct {
-		return nil, fault.Blocked.Errorf("a limit on cost needs the model gateway, and this sandbox calls its model directly").
-			Hint("Limit the run with --timeout, or use an API key with `model_gateway: on`.")
 	}
 	first, notices, err := r.draft(ctx, id, conn, agent, request)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
@@ -170,8 +166,9 @@ func (r *Runs) draft(ctx context.Context, sandboxID string, conn *link.Conn, age
 // lastConversation returns the run to go on from, or an empty one. A fork begins with its parent's.
 func (r *Runs) lastConversation(ctx context.Context, d sandbox.Dossier, harness string) (record, error) {
 	row, err := r.Store.LastConversation(ctx, d.ID, harness, time.Time{})
-	if errors.Is(err, store.ErrNotFound) && d.ForkOf != "" {
+	for errors.Is(err, store.ErrNotFound) && d.ForkOf != "" {
 		row, err = r.Store.LastConversation(ctx, d.ForkOf, harness, d.CreatedAt)
+		d, _ = r.Sandboxes.Dossier(d.ForkOf) // one that has been removed ends the line
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return record{}, nil

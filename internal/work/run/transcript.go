@@ -99,10 +99,16 @@ func (t *transcript) Close() error {
 	return t.flush(true)
 }
 
+// maxLineEvents bounds what one line of output can have stored.
+const maxLineEvents = 1000
+
 func (t *transcript) endLine() {
 	events := []client.AgentEvent{notice("a message of over %d MiB was left out", maxLine>>20)}
 	if !t.tooLong {
 		events = t.reader.Line(bytes.TrimRight(t.line, "\r\n"))
+	}
+	if len(events) > maxLineEvents {
+		events = append(events[:maxLineEvents], notice("the rest of a message of over %d parts was left out", maxLineEvents))
 	}
 	if t.read > t.stored {
 		t.events = append(t.events, events...)

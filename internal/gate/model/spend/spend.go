@@ -67,6 +67,7 @@ type Order struct {
 	Model                    string
 	RequestBytes             int
 	MaxOutput                int64
+	Fetches                  bool // as in wire.Request
 }
 
 // Call is one under way.
@@ -90,7 +91,11 @@ func (o Order) input() int64 { return min(int64(o.RequestBytes/bytesPerToken), l
 // Begin writes a call down, once its caps have room. The caller must end it.
 func (b *Books) Begin(ctx context.Context, o Order) (*Call, error) {
 	p := b.prices.of(o.Model)
-	c := &Call{books: b, order: o, aside: p.cost(wire.Usage{Usage: client.Usage{OutputTokens: o.MaxOutput}})}
+	most := client.Usage{OutputTokens: o.MaxOutput}
+	if o.Fetches {
+		most.InputTokens = longestContext - o.input()
+	}
+	c := &Call{books: b, order: o, aside: p.cost(wire.Usage{Usage: most})}
 	c.row = store.ModelCall{
 		ID: ident.New(), SandboxID: o.SandboxID, RunID: o.RunID, TapeID: o.TapeID, Model: o.Model, State: underway,
 		UntoldUSD: p.cost(wire.Usage{Usage: client.Usage{InputTokens: o.input()}}),

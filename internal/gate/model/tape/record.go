@@ -98,34 +98,40 @@ func (r *Recording) write(ctx context.Context, limit int64, fill func(*batch)) e
 }
 
 // maskJSON masks what the value means rather than how it is written, so that it stays JSON and no escape hides a secret.
-func (r *Recording) maskJSON(text json.RawMessage) json.RawMessage {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // it has been validated
-	return marshal(r.mask(value))
+// It holds one string or number at a time: decoded whole, a list of empty objects would take many times its size.
+func (r *Recording) maskJSON(text json.RawMessage) (masked json.RawMessage) {
+	for len(text) > 0 {
+		token := text[:tokenLength(text)]
+		text = text[len(token):]
+		meant := string(token)
+		if token[0] == '"' {
+			_ = json.Unmarshal(token, &meant) // it has been validated
+		}
+		if len(meant) >= redact.MinMasked {
+			if hidden := r.redactor.String(meant); hidden != meant {
+				token = marshal(hidden)
+			}
+		}
+		masked = append(masked, token...)
+	}
+	return masked
 }
 
-func (r *Recording) mask(value any) any {
-	switch value := value.(type) {
-	case string:
-		return r.redactor.String(value)
-	case json.Number:
-		if masked := r.redactor.String(value.String()); masked != value.String() {
-			return masked
+// tokenLength is that of the string, word or number with which valid JSON begins, or else 1.
+func tokenLength(text []byte) int {
+	if text[0] != '"' {
+		if end := bytes.IndexAny(text, ",:[]{} \t\r\n"); end >= 0 {
+			return max(end, 1)
 		}
-	case []any:
-		for i := range value {
-			value[i] = r.mask(value[i])
-		}
-	case map[string]any:
-		masked := make(map[string]any, len(value))
-		for name, member := range value {
-			masked[r.redactor.String(name)] = r.mask(member)
-		}
-		return masked
+		return len(text)
 	}
-	return value
+	end := 1
+	for ; text[end] != '"'; end++ {
+		if text[end] == '\\' {
+			end++
+		}
+	}
+	return end + 1
 }
 
 // Add takes some of the answer, for Flush or End to write.

@@ -22,6 +22,8 @@ type Request struct {
 	Model string
 	// MaxOutput is the most tokens that it can be answered with.
 	MaxOutput int64
+	// Fetches: the provider may add to the input, from a URL or with a tool that it runs itself.
+	Fetches bool
 	// History is its messages or its input items, and Fields its other members, as JSON.
 	History []json.RawMessage
 	Fields  map[string]json.RawMessage
@@ -39,12 +41,23 @@ var stored = map[string]bool{
 	".messages[].content[].content[].source.content[].source.file_id": true,
 }
 
+// fetched has the members that have the provider read something.
+var fetched = map[string]bool{
+	".mcp_servers": true, ".web_search_options": true, ".input[].content[].file_url": true, ".input[].output[].file_url": true,
+	".messages[].content[].source.url": true, ".messages[].content[].content[].source.url": true,
+}
+
+// callersOwn has the members by which a tool is known to be one that the caller runs.
+var callersOwn = map[string]bool{
+	".tools[].input_schema": true, ".tools[].parameters": true, ".tools[].function": true, ".tools[].format": true, ".tools[].tools": true,
+}
+
 // ParseRequest refuses a body that is no JSON object, or that draws on what the provider has stored.
 func ParseRequest(body []byte) (Request, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) || !json.Valid(body) {
 		return Request{}, fault.Invalid.Errorf("the body is not a JSON object")
 	}
-	p := requestParser{Request: Request{Fields: map[string]json.RawMessage{}}}
+	p := requestParser{ownTool: true, Request: Request{Fields: map[string]json.RawMessage{}}}
 	(&sieve{begin: p.begin, kept: p.kept, limit: len(body)}).write(body)
 	switch {
 	case p.refused != "":
@@ -62,6 +75,7 @@ func ParseRequest(body []byte) (Request, error) {
 		p.MaxOutput = longestAnswer
 	}
 	p.MaxOutput *= max(p.number("n"), 1)
+	p.Fetches = p.Fetches || !p.ownTool
 	return p.Request, nil
 }
 
@@ -70,6 +84,8 @@ type requestParser struct {
 	refused string
 	// Of the input item at hand: one that has an id and says nothing more refers to a stored one.
 	hasID, hasMore bool
+	// ownTool: the tool at hand, if any, has shown itself to be the caller's.
+	ownTool bool
 }
 
 func isHistory(path []byte) bool { return string(path) == ".messages" || string(path) == ".input" }
@@ -78,6 +94,10 @@ func (p *requestParser) begin(path []byte, depth int, first byte) bool {
 	if isSet := first != 'n' && first != 'f'; isSet && stored[string(path)] || first == '"' && string(path) == ".tools[].container" {
 		p.refused = string(path[1:])
 	}
+	if string(path) == ".tools[]" {
+		p.Fetches, p.ownTool = p.Fetches || !p.ownTool, false
+	}
+	p.Fetches, p.ownTool = p.Fetches || fetched[string(path)], p.ownTool || callersOwn[string(path)]
 	switch depth {
 	case 1:
 		return !isHistory(path) || first != '['

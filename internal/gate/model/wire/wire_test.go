@@ -130,3 +130,17 @@ func TestAnAnswerTooLargeToTellIsAnError(t *testing.T) {
 		t.Error("it was dropped in silence")
 	}
 }
+
+func TestARequestThatHasTheProviderFetchIsKnown(t *testing.T) {
+	const own = `{"name":"a","input_schema":{"properties":{"url":{}}}}`
+	for body, want := range map[string]bool{
+		`{"tools":[` + own + `,` + own + `],"messages":[{"content":"https://a.test"}]}`: false,
+		`{"tools":[{"type":"web_search"},` + own + `]}`:                                 true,
+		`{"tools":[` + own + `,{"type":"web_search"}]}`:                                 true,
+		`{"messages":[{"content":[{"source":{"\u0075rl":"https://a.test"}}]}]}`:         true,
+	} {
+		if request, err := wire.ParseRequest([]byte(body)); err != nil || request.Fetches != want {
+			t.Errorf("%s: %v, %v", body, request.Fetches, err)
+		}
+	}
+}
