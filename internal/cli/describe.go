@@ -40,6 +40,7 @@ func writeOutcome(w io.Writer, s *client.Sandbox, took time.Duration) {
 	if len(s.Ports) > 0 {
 		next("forward", fmt.Sprintf("reach it at http://127.0.0.1:%d", s.Ports[0].Port))
 	}
+	next("attach", "open a coding agent in it")
 	next("shell", "open a shell in "+s.Dir)
 	if s.Verify != "" {
 		next("verify", "run "+plain.Cut(plain.Line(strings.TrimSpace(s.Verify)), 50))
