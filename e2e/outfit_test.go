@@ -96,7 +96,7 @@ func TestTheDefaultHarnessIsSetUpAtTheClaim(t *testing.T) {
 	model := scripted.Start()
 	t.Cleanup(model.Close)
 	u := newUser(t, model.Setting()).repo("app", `
-terminals: [{name: web, command: sleep 600}, {name: broken, command: "echo no such table; exit 1", restart: never}]
+terminals: [{name: web, command: sleep 600}, {name: broken, command: "echo no such table; exit 1", ready: "false", restart: never}]
 verify: make check`)
 	u.storeCred("claude", scripted.AnthropicKey, "--kind", "api_key", "--harness", "claude-code")
 	u.storeCred("codex", scripted.OpenAIKey, "--kind", "api_key", "--harness", "codex")
