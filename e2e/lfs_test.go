@@ -45,8 +45,10 @@ func TestE2ELFSFilesPassTheGitGateway(t *testing.T) {
 		u.up("https://"+host.site+"/media", "--branch", branch, "--name", branch, "--env", u.closed(""))
 		media.git("git checkout -q " + branch + "\n" + add(branch))
 		equal(t, u.inside(branch, "git pull -q; cat first.bin "+branch+".bin"), "first"+branch)
-		oid := u.inside(branch, "head -c 2000000 /dev/urandom > new.bin; git add new.bin; git commit -qm new; git push -q origin HEAD:hangar/"+branch+" >&2; sha256sum new.bin")
-		equal(t, len(host.File(oid[:64])), 2000000)
 	}
+	const push = "head -c 2000000 /dev/urandom > new.bin; git add new.bin; git commit -qm new; git push -q origin HEAD:hangar/$HANGAR_SANDBOX >&2; sha256sum new.bin"
+	equal(t, len(host.File(u.inside("main", push)[:64])), 2000000)
+	// The server that the repo names is read from, and never written to.
+	u.fails(1, args("sb", "exec", "elsewhere", "--", "bash", "-ec", push), "its .lfsconfig names another")
 	equal(t, host.Calls("/store/info/lfs/objects/batch") > 0, true)
 }
