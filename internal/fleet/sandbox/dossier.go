@@ -15,11 +15,9 @@ import (
 // Dossier is what the rest of the server may know of a sandbox, at one moment.
 type Dossier struct {
 	client.Sandbox
-	Person access.Person // its owner
-	Plan   plan.Plan
-	Source *checkout.Source // nil for no repo
-	// RepoName is the repo's name for builds and policy.
-	RepoName string
+	Person   access.Person // its owner
+	Plan     plan.Plan
+	Source   *checkout.Source // nil for no repo
 	Services []link.Unit
 	// Git is what it may do at the git gateway.
 	Git checkout.Access
@@ -38,7 +36,7 @@ func (d Dossier) Units(yield func(link.Unit, bool) bool) {
 }
 
 func dossier(r record) Dossier {
-	return Dossier{Sandbox: *view(r), Person: r.owner(), Plan: r.Plan, Source: r.Source, RepoName: r.Repo, Services: r.Attempt.Services, Git: r.access()}
+	return Dossier{Sandbox: *view(r), Person: r.owner(), Plan: r.Plan, Source: r.Source, Services: r.Attempt.Services, Git: r.access()}
 }
 
 // Dossier returns that of a sandbox that has not been removed, by its id. It reads no database.
@@ -58,11 +56,4 @@ func (m *Manager) byID(id string) (*box, error) {
 		return nil, fault.NotFound.Errorf("there is no such sandbox")
 	}
 	return b, nil
-}
-
-// Warn adds a warning to a sandbox, unless it has that one.
-func (m *Manager) Warn(id, text string) {
-	if b, err := m.byID(id); err == nil {
-		b.update(func(r *record) { r.warn(text) })
-	}
 }
