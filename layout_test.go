@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/guest", "internal/git", "internal/netpolicy", "internal/recipe", "internal/harness", "internal/hostusr", "internal/weblib", "internal/boxfiles"},
 	{"internal/spec", "client", "resource"},
 	{"internal/link", "internal/markdown", "internal/frame", "internal/datadir", "internal/download", "internal/site", "internal/metrics", "envs"},
-	{"internal/fault", "internal/ident", "internal/limit", "internal/plain", "internal/progress", "internal/redact", "internal/retry", "internal/termmode", "internal/unixsock", "internal/version"},
+	{"internal/fault", "internal/ident", "internal/limit", "internal/monitor", "internal/plain", "internal/progress", "internal/redact", "internal/retry", "internal/termmode", "internal/unixsock", "internal/version"},
 }
 
 type pkg struct {
@@ -86,7 +86,7 @@ func TestTheSmallProgramsStaySmall(t *testing.T) {
 	// All that each may link besides the standard library and golang.org/x.
 	allowed := map[string][]string{
 		"cmd/hangar-agent": {
-			module + "internal/guest", module + "internal/limit", module + "internal/link", module + "internal/fault", module + "internal/redact", module + "internal/termmode", module + "internal/unixsock", module + "internal/version",
+			module + "internal/guest", module + "internal/limit", module + "internal/link", module + "internal/fault", module + "internal/monitor", module + "internal/redact", module + "internal/termmode", module + "internal/unixsock", module + "internal/version",
 			"github.com/creack/pty", "github.com/pkg/sftp", "github.com/kr/fs",
 		},
 		"cmd/hangar": {

@@ -119,6 +119,7 @@ func TestAFailedStepIsNamedAndCanBeRetried(t *testing.T) {
 	equal(t, sandbox.Info.SetupFailures[0].Step, "install")
 
 	u.fails(1, args("sb", "verify", "app"), "install failed", "hangar sb retry app")
+	u.fails(1, args("sb", "retry", "app"), "| [hangar] running again")
 	u.inside("app", "test ! -e /tmp/started; touch /tmp/needed")
 	equal(t, report[client.Sandbox](u, "sb", "retry", "app").Ready, true)
 	u.inside("app", "test -e /tmp/started")

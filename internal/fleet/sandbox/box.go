@@ -13,6 +13,7 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/monitor"
 	"github.com/hangar/hangar/internal/store"
 )
 
@@ -35,14 +36,13 @@ type box struct {
 	outfitting sync.Mutex
 	fittings   []Fitting
 
-	mu        sync.Mutex // guards the rest
+	mu        monitor.Mutex // guards the rest
 	record    record
-	rowExpiry time.Time     // ExpiresAt as it was last stored
-	conn      *link.Conn    // nil while there is no link
-	noLink    error         // why the last try at one failed
-	users     int           // commands and connections in progress
-	again     bool          // set-up is being retried, so what failed runs anew
-	changed   chan struct{} // closed and replaced at each change
+	rowExpiry time.Time  // ExpiresAt as it was last stored
+	conn      *link.Conn // nil while there is no link
+	noLink    error      // why the last try at one failed
+	users     int        // commands and connections in progress
+	again     bool       // set-up is being retried, so what failed runs anew
 }
 
 func (m *Manager) newBox(r record) *box {
@@ -50,7 +50,7 @@ func (m *Manager) newBox(r record) *box {
 	return &box{
 		id: r.ID, name: r.Name, ownerID: r.OwnerID, store: m.Store, log: m.Log.With("sandbox", r.ID, "name", r.Name),
 		files: semaphore.NewWeighted(1), refusalPace: rate.NewLimiter(1, maxRefusals),
-		halt: func() {}, record: r, changed: make(chan struct{}),
+		halt: func() {}, record: r,
 	}
 }
 
@@ -60,7 +60,7 @@ func (b *box) read() (record, <-chan struct{}) {
 	defer b.mu.Unlock()
 	r := b.record
 	r.Attempt.Steps = slices.Clone(r.Attempt.Steps) // the one list that is edited in place
-	return r, b.changed
+	return r, b.mu.Changed()
 }
 
 func (b *box) now() record {
@@ -77,11 +77,7 @@ func peek[T any](b *box, read func(*record) T) T {
 
 // note changes the box in memory and wakes whoever waits. edit runs under b.mu.
 func (b *box) note(edit func(*record)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	edit(&b.record)
-	close(b.changed)
-	b.changed = make(chan struct{})
+	b.mu.Change(func() { edit(&b.record) })
 }
 
 // update is note that also stores the record. A failure to store does not stop

@@ -29,7 +29,7 @@ func TestTheNextServerLearnsOfALongUse(t *testing.T) {
 		"still in use": {1, (*box).renewIfInUse, true},
 		"idle":         {0, (*box).renewIfInUse, false},
 	} {
-		b := &box{store: s, log: slog.Default(), users: c.users, changed: make(chan struct{})}
+		b := &box{store: s, log: slog.Default(), users: c.users}
 		// Some other change stores the expiry that was set when the use began.
 		b.update(func(r *record) {
 			r.ID, r.Name, r.OwnerID, r.State, r.Attempt.Used = name, name, ann.ID, client.Running, true

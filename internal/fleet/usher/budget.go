@@ -21,7 +21,7 @@ var measures = map[queue.Measure]struct {
 
 // SetBudget takes effect at once, but ends no turn.
 func (u *Usher) SetBudget(repo string, b client.RepoBudget) {
-	u.change(func() { u.queue.SetBudget(repo, queue.LoadOf(b.Tasks, b.CPUs, b.MemoryMB<<20)) })
+	u.mu.Change(func() { u.queue.SetBudget(repo, queue.LoadOf(b.Tasks, b.CPUs, b.MemoryMB<<20)) })
 }
 
 // Check refuses a party that would never get its turn.

@@ -6,7 +6,7 @@ import "context"
 // Others must wait for one that has names. Any other is spare: it holds nobody up, and should leave once it is crowded.
 func (u *Usher) Try(p Party) (joined bool) {
 	if len(p.Names) == 0 {
-		u.change(func() { joined = u.queue.AddSpare(p.Work) })
+		u.mu.Change(func() { joined = u.queue.AddSpare(p.Work) })
 		return joined
 	}
 	_, waits := u.Join(p)
@@ -33,32 +33,15 @@ func (u *Usher) Crowded(id string) bool {
 
 // AwaitRoom returns true once HasRoom would, or false when ctx ends.
 func (u *Usher) AwaitRoom(ctx context.Context, p Party) bool {
-	return u.until(ctx, func() bool { return u.queue.HasRoom(p.Work) })
+	return u.mu.Until(ctx, func() bool { return u.queue.HasRoom(p.Work) })
 }
 
 // AwaitCrowded returns true once Crowded would, or false when the party has left or ctx ends.
 func (u *Usher) AwaitCrowded(ctx context.Context, id string) (crowded bool) {
-	u.until(ctx, func() bool {
+	u.mu.Until(ctx, func() bool {
 		var present bool
 		crowded, present = u.queue.Crowded(id)
 		return crowded || !present
 	})
 	return crowded
-}
-
-// until reports whether done, which is called with u.mu held, came true before ctx ended.
-func (u *Usher) until(ctx context.Context, done func() bool) bool {
-	for {
-		u.mu.Lock()
-		met, changed := done(), u.changed
-		u.mu.Unlock()
-		if met {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		}
-	}
 }

@@ -6,13 +6,13 @@ package usher
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/fleet/intake"
 	"github.com/hangar/hangar/internal/fleet/queue"
+	"github.com/hangar/hangar/internal/monitor"
 )
 
 // maxNamed is how many of those in its way a party is told by name. Every party is told anew at each change.
@@ -51,28 +51,19 @@ func For(t intake.Ticket, name string) Party {
 
 // Usher is safe for concurrent use. It calls nothing while it holds its lock.
 type Usher struct {
-	mu        sync.Mutex
+	mu        monitor.Mutex
 	queue     queue.Queue
 	parties   map[string]Party // by id
 	lastPlace int64
-	changed   chan struct{} // closed and replaced at each change
 }
 
 // New returns an usher with no parties and no budgets.
-func New() *Usher { return &Usher{parties: map[string]Party{}, changed: make(chan struct{})} }
-
-func (u *Usher) change(edit func()) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	edit()
-	close(u.changed)
-	u.changed = make(chan struct{})
-}
+func New() *Usher { return &Usher{parties: map[string]Party{}} }
 
 // Join puts a party at its Place, or with none at the back, unless it is there already.
 // It returns its place, and what it waits for. Every party must in the end Leave.
 func (u *Usher) Join(p Party) (place int64, waits client.Waits) {
-	u.change(func() {
+	u.mu.Change(func() {
 		if _, known := u.parties[p.ID]; !known {
 			u.queue.Join(u.enter(p))
 		}
@@ -83,7 +74,7 @@ func (u *Usher) Join(p Party) (place int64, waits client.Waits) {
 
 // Hold is Join for a party that is under way already, and so has its turn whatever is in the way.
 func (u *Usher) Hold(p Party) {
-	u.change(func() { u.queue.Hold(u.enter(p)) })
+	u.mu.Change(func() { u.queue.Hold(u.enter(p)) })
 }
 
 func (u *Usher) enter(p Party) queue.Work {
@@ -111,7 +102,7 @@ func (u *Usher) Waiting() int {
 // Lend lets a party begin on the turn of another, which runs nothing until the first has left.
 // Both then count, so that the lender may leave first.
 func (u *Usher) Lend(lenderID, id string) {
-	u.change(func() {
+	u.mu.Change(func() {
 		if p, known := u.parties[id]; known && u.queue.Holds(lenderID) {
 			u.queue.Hold(p.Work)
 		}
@@ -120,7 +111,7 @@ func (u *Usher) Lend(lenderID, id string) {
 
 // Leave ends a party's turn, or its wait. It can be repeated.
 func (u *Usher) Leave(id string) {
-	u.change(func() {
+	u.mu.Change(func() {
 		delete(u.parties, id)
 		u.queue.Leave(id)
 	})
@@ -131,7 +122,7 @@ func (u *Usher) Leave(id string) {
 func (u *Usher) Await(ctx context.Context, id string, waiting func(client.Waits)) error {
 	for {
 		u.mu.Lock()
-		waits, refusal, changed := u.waits(id), u.check(u.parties[id]), u.changed
+		waits, refusal, changed := u.waits(id), u.check(u.parties[id]), u.mu.Changed()
 		u.mu.Unlock()
 		if waits == nil {
 			return nil

@@ -6,10 +6,10 @@ import (
 	"context"
 	"io"
 	"os"
-	"sync"
 	"syscall"
 
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/monitor"
 	"github.com/hangar/hangar/internal/redact"
 )
 
@@ -22,12 +22,11 @@ type Log struct {
 	path  string
 	limit int64
 
-	mu                sync.Mutex // guards the rest
+	mu                monitor.Mutex // guards the rest
 	previous, current part
 	masker            io.WriteCloser // what output goes through, or nil
 	midLine           bool
-	failure           error         // of the last Write
-	grown             chan struct{} // nil while nobody waits
+	failure           error // of the last Write
 }
 
 // part is one file's stretch of all that was ever logged. It is read through
@@ -117,10 +116,7 @@ func (l *Log) write(p []byte) (int, error) {
 		l.current.end += int64(n)
 		l.midLine = p[n-1] != '\n'
 	}
-	if l.grown != nil {
-		close(l.grown)
-		l.grown = nil
-	}
+	l.mu.Notify()
 	return n, err
 }
 
@@ -170,7 +166,7 @@ func (l *Log) Tail(ctx context.Context, w io.Writer, lines int, follow bool) err
 			return err
 		}
 		if offset = next; follow {
-			l.awaitGrowth(ctx, offset)
+			l.mu.Until(ctx, func() bool { return offset < l.current.end })
 		}
 	}
 	return nil
@@ -189,21 +185,6 @@ func (l *Log) read(offset int64, buffer []byte) (chunk []byte, next int64) {
 	// What the user has cut from the file is passed over.
 	n, _ := from.file.ReadAt(buffer, offset-from.start)
 	return buffer[:n], offset + int64(len(buffer))
-}
-
-func (l *Log) awaitGrowth(ctx context.Context, offset int64) {
-	l.mu.Lock()
-	if l.grown == nil {
-		l.grown = make(chan struct{})
-	}
-	grown, behind := l.grown, offset < l.current.end
-	l.mu.Unlock()
-	if !behind {
-		select {
-		case <-grown:
-		case <-ctx.Done():
-		}
-	}
 }
 
 // lastLines returns the offsets between which they lie.

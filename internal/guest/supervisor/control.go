@@ -86,7 +86,7 @@ func (s *Supervisor) restart(units []*unit) {
 // halt ends the units' runs, side by side. next is Stopped, or Restarting if
 // begin is to follow: those who wait for a unit then go on waiting.
 func (s *Supervisor) halt(units []*unit, next link.UnitState) {
-	s.change(func() {
+	s.mu.Change(func() {
 		for _, u := range units {
 			if u.run == nil {
 				continue
@@ -102,9 +102,12 @@ func (s *Supervisor) halt(units []*unit, next link.UnitState) {
 	for _, u := range units {
 		if u.run != nil {
 			<-u.run.gone
+			if u.status.Kind == link.Step && next == link.Restarting {
+				u.note("running again")
+			}
 		}
 		u.run, u.touched = nil, true
-		s.change(func() { u.status.State, u.status.PID, u.status.Reason = next, 0, "was stopped" })
+		s.mu.Change(func() { u.status.State, u.status.PID, u.status.Reason = next, 0, "was stopped" })
 	}
 }
 
@@ -113,7 +116,7 @@ func (s *Supervisor) begin(u *unit, steps []*unit) {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &run{cancel: cancel, gone: make(chan struct{})}
 	u.run, u.touched = r, true
-	s.change(func() {
+	s.mu.Change(func() {
 		u.status.State, u.status.Reason = link.Running, "is starting"
 		if len(steps) > 0 {
 			u.status.State = link.Pending
@@ -121,7 +124,7 @@ func (s *Supervisor) begin(u *unit, steps []*unit) {
 	})
 	go func() {
 		defer close(r.gone)
-		unblocked := s.until(ctx, func() bool {
+		unblocked := s.mu.Until(ctx, func() bool {
 			return !slices.ContainsFunc(steps, func(step *unit) bool { return !step.status.Ready })
 		})
 		switch {

@@ -45,7 +45,7 @@ func (s *Supervisor) Await(ctx context.Context, awaiting link.Awaiting) (status 
 		defer cancel()
 	}
 	exitsBefore := -1
-	s.until(ctx, func() bool {
+	s.mu.Until(ctx, func() bool {
 		var u *unit
 		if u, err = s.find(awaiting.Name); err != nil {
 			return true

@@ -72,7 +72,7 @@ func (p *probe) watch(ctx context.Context, program program) (wasReady bool) {
 		cancel()
 	}()
 	p.program, p.alive, p.doubted = program, alive, make(chan struct{}, 1)
-	p.change(func() { p.probe = p })
+	p.mu.Change(func() { p.probe = p })
 	p.tell("has only just started")
 	if p.port == 0 && p.spec.Ready == "" && !sleep(alive, p.timing.Settle) {
 		return false
@@ -107,7 +107,7 @@ func (p *probe) recheck(ctx context.Context) {
 		return false
 	})
 	if p.alive.Err() != nil { // the status is about to say so
-		p.until(ctx, func() bool { return !p.status.Ready || p.probe != p })
+		p.mu.Until(ctx, func() bool { return !p.status.Ready || p.probe != p })
 	}
 }
 

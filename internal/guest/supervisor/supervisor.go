@@ -4,7 +4,6 @@ package supervisor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/hangar/hangar/internal/guest/shell"
 	"github.com/hangar/hangar/internal/guest/sidecar"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/monitor"
 	"github.com/hangar/hangar/internal/redact"
 )
 
@@ -62,9 +62,8 @@ type Supervisor struct {
 	secrets  []string                        // guarded by control
 	redactor atomic.Pointer[redact.Redactor] // of those; nil while there are none
 
-	mu      sync.Mutex // guards the list, changed, and each unit's declared, status and probe
-	units   []*unit    // changing it takes control too
-	changed chan struct{}
+	mu    monitor.Mutex // guards the list, and each unit's declared, status and probe
+	units []*unit       // changing it takes control too
 }
 
 type unit struct {
@@ -81,7 +80,7 @@ type unit struct {
 
 // New returns a supervisor with no units.
 func New(user account.Account, shell *shell.Shell, containers sidecar.Containers, timing Timing) *Supervisor {
-	return &Supervisor{user: user, shell: shell, containers: containers, timing: timing, changed: make(chan struct{})}
+	return &Supervisor{user: user, shell: shell, containers: containers, timing: timing}
 }
 
 // Declare replaces the server's list of units. One that has been started goes on
@@ -108,7 +107,7 @@ func (s *Supervisor) Declare(specs []link.Unit) error {
 			units = append(units, u)
 		}
 	}
-	s.change(func() {
+	s.mu.Change(func() {
 		s.units = units
 		for i, spec := range specs {
 			if u := units[i]; !u.added && u.status.Kind == spec.Kind {
@@ -136,14 +135,14 @@ func (s *Supervisor) Add(spec link.Unit) error {
 		}
 		u = s.newUnit(spec)
 		u.added = true
-		s.change(func() { s.units = append(s.units, u) })
+		s.mu.Change(func() { s.units = append(s.units, u) })
 	case !u.added:
 		return fmt.Errorf("%q is declared by the environment; choose another name", spec.Name)
 	case s.active(u):
 		return fmt.Errorf("%q is running; choose another name, or run `hangar-agent svc stop %s` first", spec.Name, spec.Name)
 	default:
 		s.halt([]*unit{u}, link.Stopped)
-		s.change(func() { u.declared, u.status.Port = spec, spec.Port })
+		s.mu.Change(func() { u.declared, u.status.Port = spec, spec.Port })
 	}
 	s.begin(u, nil)
 	return nil
@@ -205,30 +204,4 @@ func (s *Supervisor) find(name string) (*unit, error) {
 		names = append(names, u.status.Name)
 	}
 	return nil, UnknownError(fmt.Sprintf("no process is named %.80q; this sandbox has %s", name, cmp.Or(strings.Join(names, ", "), "none")))
-}
-
-// change makes an edit under mu, and wakes all who wait for one.
-func (s *Supervisor) change(edit func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	edit()
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
-
-// until waits for a condition, which it tests under mu, and reports whether it came about.
-func (s *Supervisor) until(ctx context.Context, condition func() bool) bool {
-	for {
-		s.mu.Lock()
-		met, changed := condition(), s.changed
-		s.mu.Unlock()
-		if met {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		}
-	}
 }

@@ -22,13 +22,13 @@ type worker struct {
 
 func (s *Supervisor) newWorker(u *unit) worker {
 	w := worker{Supervisor: s, unit: u}
-	s.change(func() { w.spec, u.status.Port = u.declared, u.declared.Port })
+	s.mu.Change(func() { w.spec, u.status.Port = u.declared, u.declared.Port })
 	return w
 }
 
 // report sets the status. A unit is ready when there is no reason why not.
 func (w worker) report(ctx context.Context, state link.UnitState, pid int, reason string) {
-	w.change(func() {
+	w.mu.Change(func() {
 		if ctx.Err() == nil {
 			w.status.State, w.status.PID, w.status.Reason, w.status.Ready = state, pid, reason, reason == ""
 		}
@@ -36,8 +36,8 @@ func (w worker) report(ctx context.Context, state link.UnitState, pid int, reaso
 }
 
 // note adds a line of the supervisor's own to the log.
-func (w worker) note(format string, args ...any) {
-	w.log.Note("[hangar] " + fmt.Sprintf(format, args...))
+func (u *unit) note(format string, args ...any) {
+	u.log.Note("[hangar] " + fmt.Sprintf(format, args...))
 }
 
 func (w worker) start(script string, timeout time.Duration) (*process.Process, error) {
@@ -110,12 +110,12 @@ func (s *Supervisor) keepRunning(ctx context.Context, u *unit) {
 		w.note("%s%s", reason, outlook)
 		w.report(ctx, state, 0, reason)
 		if !wasReady {
-			w.change(func() { w.unreadyExits++ })
+			w.mu.Change(func() { w.unreadyExits++ })
 		}
 		if state != link.Restarting || !sleep(ctx, backoff) {
 			return
 		}
-		w.change(func() { w.status.Restarts++ })
+		w.mu.Change(func() { w.status.Restarts++ })
 	}
 }
 

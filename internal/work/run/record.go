@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/monitor"
 	"github.com/hangar/hangar/internal/store"
 )
 
@@ -61,16 +62,15 @@ type live struct {
 	markBegun func()
 	done      chan struct{} // closed once the outcome is stored and the sandbox is free
 
-	mu      sync.Mutex // guards the rest, and is held while they are stored
-	record  record
-	changed chan struct{} // closed and replaced at each change
+	mu     monitor.Mutex // guards the rest, and is held while they are stored
+	record record
 }
 
 func (r *Runs) newLive(stored record) *live {
 	l := &live{
 		id: stored.ID, sandboxID: stored.SandboxID, attempt: stored.Attempt, maxCostUSD: stored.MaxCostUSD,
 		store: r.Store, log: r.Log.With("run", stored.ID, "sandbox", stored.SandboxID),
-		begun: make(chan struct{}), done: make(chan struct{}), record: stored, changed: make(chan struct{}),
+		begun: make(chan struct{}), done: make(chan struct{}), record: stored,
 	}
 	l.markBegun = sync.OnceFunc(func() { close(l.begun) })
 	if l.stopping, l.halt = context.WithCancelCause(context.Background()); stored.Stop != "" {
@@ -83,7 +83,7 @@ func (r *Runs) newLive(stored record) *live {
 func (l *live) read() (record, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.record, l.changed
+	return l.record, l.mu.Changed()
 }
 
 func (l *live) now() record {
@@ -127,8 +127,8 @@ func (l *live) update(ctx context.Context, edit func(*record) []client.AgentEven
 		Conversation: next.Conversation, State: string(next.State), StartedAt: next.StartedAt, Document: string(document),
 	}, rows)
 	if err == nil {
-		close(l.changed)
-		l.record, l.changed = next, make(chan struct{})
+		l.record = next
+		l.mu.Notify()
 	}
 	return err
 }
