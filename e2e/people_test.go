@@ -170,7 +170,9 @@ func TestPeople(t *testing.T) {
 		box := eve.up()
 		eve.inside("work", "echo unsaved > notes")
 
+		admin.repo("own", "").up()
 		admin.fails(2, args("person", "rm", "admin"), "always an admin")
+		admin.run("sb", "rm", "own")
 		admin.fails(2, args("person", "rm", "eve"), "still has sandboxes", "--force")
 		contains(t, admin.run("person", "rm", "eve", "--force"), "sb pull "+box.ID)
 		eve.fails(3, args("sb", "ls"), "not valid")

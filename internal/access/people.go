@@ -191,12 +191,20 @@ func foldEmail(address string) string {
 	}, address)
 }
 
-// Remove ends a person's tokens, deletes their credentials and frees their name.
-func (d *Directory) Remove(ctx context.Context, admin, person Person) error {
+// MayRemove refuses the removals that would shut out the first admin or the caller.
+func MayRemove(admin, person Person) error {
 	if person.Name == firstAdmin {
 		return errFirstAdmin
 	} else if person.ID == admin.ID {
 		return fault.Conflict.Errorf("you can't remove yourself").Hint("Ask another admin to do it.")
+	}
+	return nil
+}
+
+// Remove ends a person's tokens, deletes their credentials and frees their name.
+func (d *Directory) Remove(ctx context.Context, admin, person Person) error {
+	if err := MayRemove(admin, person); err != nil {
+		return err
 	}
 	d.changing.Lock()
 	defer d.changing.Unlock()

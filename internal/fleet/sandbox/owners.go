@@ -100,7 +100,7 @@ func (m *Manager) RemoveOwner(ctx context.Context, admin access.Person, name str
 	}
 	m.mu.Lock() // so that none is registered in between
 	owned := m.ownedBy(person.ID)
-	if len(owned) > 0 && !force {
+	if len(owned) > 0 && !force && access.MayRemove(admin, person) == nil {
 		err = fault.Conflict.Errorf("%s still has sandboxes (%d)", name, len(owned)).
 			Hint("--force removes them too. Their work is saved, and an admin can `hangar sb pull ID` it for 7 days.")
 	} else {
