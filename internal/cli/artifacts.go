@@ -15,6 +15,7 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 func (a *app) artifactCommands() *cobra.Command {
@@ -40,7 +41,7 @@ func (a *app) artifactList() *cobra.Command {
 				}
 				fmt.Fprintln(w, "ID\tNAME\tSIZE\tSANDBOX\tOWNER\tMADE")
 				for _, f := range artifacts {
-					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", f.ID, f.Name, humanize.Bytes(uint64(f.Size)), f.Sandbox, f.Owner, humanize.Time(f.CreatedAt))
+					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", f.ID, f.Name, humanize.Bytes(uint64(f.Size)), f.Sandbox, f.Owner, plain.When(f.CreatedAt))
 				}
 			})
 		}),

@@ -52,7 +52,7 @@ func (a *app) builds() *cobra.Command {
 				fmt.Fprintln(w, "VERSION\tID\tSTATE\tENVIRONMENT\tCOMMIT\tSIZE\tMADE\tWHY")
 				for _, b := range builds {
 					fmt.Fprintf(w, "%d\t%s\t%s\t%s on %s\t%.8s\t%s\t%s\t%s\n", b.Version, b.ID, standing(&b), b.Environment, b.Provider,
-						b.Commit, humanize.Bytes(uint64(b.Bytes)), humanize.Time(b.CreatedAt), plain.Line(b.Cause))
+						b.Commit, humanize.Bytes(uint64(b.Bytes)), plain.When(b.CreatedAt), plain.Line(b.Cause))
 				}
 			})
 		}),
@@ -72,7 +72,7 @@ func (a *app) listBuiltRepos(ctx context.Context, c *client.Client, line client.
 		for _, r := range repos {
 			active := "none"
 			if r.Active != nil {
-				active = fmt.Sprintf("%d, %s", r.Active.Version, humanize.Time(r.Active.CreatedAt))
+				active = fmt.Sprintf("%d, %s", r.Active.Version, plain.When(r.Active.CreatedAt))
 			}
 			fmt.Fprintf(w, "%s\t%s on %s\t%s\t%d, %s\n", plain.Line(r.Repo), r.Environment, r.Provider, active, r.Latest.Version, standing(&r.Latest))
 		}
@@ -105,7 +105,7 @@ func (a *app) buildShow() *cobra.Command {
 				writeFields(w,
 					"Build", fmt.Sprintf("%d (%s)", b.Version, b.ID), "State", standing(&b.Build), "Repo", b.Repo,
 					"Environment", b.Environment+" on "+b.Provider, "Branch", b.Branch, "Commit", b.Commit,
-					"Made", humanize.Time(b.CreatedAt)+": "+b.Cause, "Took", steps.Duration(b.Seconds), "Size", humanize.Bytes(uint64(b.Bytes)),
+					"Made", plain.When(b.CreatedAt)+": "+b.Cause, "Took", steps.Duration(b.Seconds), "Size", humanize.Bytes(uint64(b.Bytes)),
 					"Lockfiles", strings.Join(slices.Sorted(maps.Keys(b.Config.Lockfiles)), ", "),
 					"Secrets", strings.Join(b.Config.BuildSecrets, ", "), "Error", b.Error, "To mend it", b.Hint)
 				writeWarnings(w, b.Warnings)

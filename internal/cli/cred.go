@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 func (a *app) credCommands() *cobra.Command {
@@ -93,7 +93,7 @@ func (a *app) credList() *cobra.Command {
 				fmt.Fprintln(w, "NAME\tKIND\tHARNESS\tSCOPE\tGRANTED TO\tSTORED")
 				for _, each := range credentials {
 					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", each.Name, credKind(each), cell(each.Harness), credScope(each),
-						cmp.Or(strings.Join(each.GrantedTo, ", "), "-"), humanize.Time(each.UpdatedAt))
+						cmp.Or(strings.Join(each.GrantedTo, ", "), "-"), plain.When(each.UpdatedAt))
 				}
 			})
 		}),

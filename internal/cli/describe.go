@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/hangar/hangar/client"
@@ -130,7 +129,7 @@ func writeSandbox(w io.Writer, s *client.Sandbox) {
 		"Name", s.Name, "ID", s.ID, "State", stateText(s), "Owner", s.Owner,
 		"Environment", marked(s.Environment+" on "+s.Provider, s), "Started from", origin(s), "Fork of", s.ForkOf,
 		"Repo", s.Repo, "Branch", s.Branch, "Commit", s.Commit, "Folder", folder,
-		"Created", humanize.Time(s.CreatedAt), "Expires", humanize.Time(s.ExpiresAt)+", unless it is used")
+		"Created", plain.When(s.CreatedAt), "Expires", plain.When(s.ExpiresAt)+", unless it is used")
 
 	fmt.Fprintln(w, "\nSet-up:")
 	for _, step := range s.Steps {

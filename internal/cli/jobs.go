@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/hangar/hangar/client"
@@ -188,7 +187,7 @@ func (a *app) listJobs() *cobra.Command {
 				}
 				fmt.Fprintln(w, "JOB\tSTATE\tOWNER\tREPO\tCHANGED\tTITLE")
 				for _, job := range jobs {
-					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", job.ID, job.State, job.Owner, plain.Line(job.Repo), humanize.Time(job.UpdatedAt), plain.Line(job.Title))
+					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", job.ID, job.State, job.Owner, plain.Line(job.Repo), plain.When(job.UpdatedAt), plain.Line(job.Title))
 				}
 			})
 		}),

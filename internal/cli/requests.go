@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/hangar/hangar/client"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 func (a *app) requestCommands() *cobra.Command {
@@ -36,7 +36,7 @@ func (a *app) requestList() *cobra.Command {
 				}
 				fmt.Fprintln(w, "ID\tSANDBOX\tOWNER\tKIND\tFOR\tSTATE\tASKED\tWHY")
 				for _, r := range requests {
-					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", r.ID, r.Sandbox, r.Owner, r.Kind, r.Target, r.State, humanize.Time(r.CreatedAt), r.Why)
+					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", r.ID, r.Sandbox, r.Owner, r.Kind, r.Target, r.State, plain.When(r.CreatedAt), r.Why)
 				}
 			})
 		}),

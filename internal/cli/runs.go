@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/hangar/hangar/client"
@@ -38,7 +37,7 @@ func (a *app) runs() *cobra.Command {
 						state += " (untrusted MCP)"
 					}
 					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", run.ID, run.Sandbox, run.Harness, state, runCost(&run),
-						humanize.Time(run.StartedAt), cmp.Or(plain.Cut(plain.Line(run.Prompt), 50), "(interactive)"))
+						plain.When(run.StartedAt), cmp.Or(plain.Cut(plain.Line(run.Prompt), 50), "(interactive)"))
 				}
 			})
 		}),

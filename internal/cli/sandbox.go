@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
@@ -55,7 +54,7 @@ func (a *app) list() *cobra.Command {
 				fmt.Fprintln(w, header)
 				for _, s := range sandboxes {
 					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", s.Name, s.ID, s.Standing(), s.Owner, marked(s.Environment, &s),
-						cell(s.Branch), cell(s.Repo), humanize.Time(s.CreatedAt))
+						cell(s.Branch), cell(s.Repo), plain.When(s.CreatedAt))
 					if anyWaits {
 						fmt.Fprint(w, "\t", cell(s.WaitsFor.String()))
 					}

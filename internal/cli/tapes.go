@@ -41,7 +41,7 @@ func (a *app) tapeList() *cobra.Command {
 						of = "no run"
 					}
 					fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t$%.4f\t%s\t%s\n",
-						t.ID, of, t.Sandbox, t.Owner, t.CallCount, t.Usage.CostUSD, humanize.Bytes(uint64(t.Bytes)), humanize.Time(t.StartedAt))
+						t.ID, of, t.Sandbox, t.Owner, t.CallCount, t.Usage.CostUSD, humanize.Bytes(uint64(t.Bytes)), plain.When(t.StartedAt))
 				}
 			})
 		}),

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
+	"github.com/hangar/hangar/internal/plain"
 )
 
 func (a *app) tokenCommands() *cobra.Command {
@@ -67,7 +67,7 @@ func (a *app) tokenList() *cobra.Command {
 				if t.IsZero() {
 					return "never"
 				}
-				return humanize.Time(t)
+				return plain.When(t)
 			}
 			return a.print(tokens, func(w io.Writer) {
 				fmt.Fprintln(w, "ID\tNAME\tPERSON\tSCOPE\tMADE\tUSED\tEXPIRES")

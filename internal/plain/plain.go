@@ -1,5 +1,5 @@
 // Package plain makes text from a repo or a sandbox safe to print: it can't
-// move the cursor, retitle a window or reverse the line. It also makes text of the files that people save.
+// move the cursor, retitle a window or reverse the line. It also makes text of times, and of the files that people save.
 package plain
 
 import (

@@ -19,7 +19,7 @@ var formats = template.FuncMap{
 	"prose":    page.Prose,
 	"output":   output,
 	"cut":      func(limit int, text string) string { return plain.Cut(text, limit) },
-	"relative": func(t time.Time) string { return relative(time.Until(t)) },
+	"relative": plain.When,
 	"duration": duration,
 	"lasted":   func(from, to time.Time) string { return duration(to.Sub(from).Seconds()) },
 	"bytes":    func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
@@ -39,27 +39,6 @@ var tones = map[string]string{
 	"starting": "busy", "running": "busy", "queued": "busy", "restarting": "busy", "removing": "busy", "unfinished": "busy", "provisioning": "busy", "verifying": "busy",
 	"not ready": "warn", "waiting": "warn", "pending": "warn", "needs input": "warn", "awaiting approval": "warn",
 	"failed": "bad", "uncertain": "bad", "denied": "bad", "broken": "bad",
-}
-
-// relative counts in nothing under a minute, so that a page at rest does not change.
-func relative(ahead time.Duration) string {
-	var span string
-	switch d := ahead.Abs(); {
-	case d < time.Minute && ahead > 0:
-		return "in a moment"
-	case d < time.Minute:
-		return "just now"
-	case d < time.Hour:
-		span = fmt.Sprintf("%d min", d/time.Minute)
-	case d < 47*time.Hour:
-		span = fmt.Sprintf("%.0f h", d.Hours())
-	default:
-		span = fmt.Sprintf("%.0f days", d.Hours()/24)
-	}
-	if ahead > 0 {
-		return "in " + span
-	}
-	return span + " ago"
 }
 
 func duration(seconds float64) string {
