@@ -165,13 +165,13 @@ func (c *claims) list(ctx context.Context) (all []provider.Instance, _ error) {
 
 // remove needs no controller: the cluster's own garbage collector takes the pod.
 func (c *claims) remove(ctx context.Context, id string) error {
-	claim, exists, err := c.get(ctx, c.cluster.name(id))
+	name := c.cluster.name(id)
+	claim, exists, err := c.get(ctx, name)
 	switch {
 	case err != nil:
 		return unlessUnusable(err)
-	case !exists:
-		// An earlier try may have ended between the claim and its shape.
-		return unlessUnusable(c.collect(ctx, c.cluster.selector()))
+	case !exists: // an earlier try may have ended just after the claim
+		return unlessUnusable(c.clearAfter(ctx, name, c.cluster.selector()))
 	case !c.cluster.owns(claim, id):
 		return c.notOurs(claim)
 	}
@@ -182,11 +182,19 @@ func (c *claims) remove(ctx context.Context, id string) error {
 	if err := c.await(ctx, claim.Name, func(_ *custom, exists bool) (bool, error) { return !exists, nil }); err != nil {
 		return err
 	}
-	// A collector that has only just met these kinds lets the claim go first. Were the pod then deleted from here, the controller would replace it.
-	if err := c.pods.await(ctx, claim.Name, func(_ *corev1.Pod, exists bool) (bool, error) { return !exists, nil }); err != nil {
+	return c.clearAfter(ctx, name, c.ofShape(claim.Labels[shapeLabel]))
+}
+
+// clearAfter waits out the pod of a claim that has gone, and collects the shapes that a selector names. A plain pod has no owner.
+// A collector that has only just met these kinds lets the claim go first. Were the pod then deleted from here, the controller would replace it.
+func (c *claims) clearAfter(ctx context.Context, name, shapes string) error {
+	err := c.pods.await(ctx, name, func(pod *corev1.Pod, exists bool) (bool, error) {
+		return !exists || len(pod.OwnerReferences) == 0, nil
+	})
+	if err != nil {
 		return err
 	}
-	return c.collect(ctx, c.ofShape(claim.Labels[shapeLabel]))
+	return c.collect(ctx, shapes)
 }
 
 func unlessUnusable(err error) error {
