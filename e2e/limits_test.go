@@ -153,3 +153,21 @@ func TestAMembersReposAndSavedWorkHaveAQuota(t *testing.T) {
 	refused(holding(ann, "next", 500_000), "up")
 	holding(admin.member("bob"), "next", 500_000).up()
 }
+
+func TestPastTheLimitOfImagesOnlyWhatIsThereServes(t *testing.T) {
+	u := newUser(t, "HANGAR_IMAGES_MAX_GB=0.02")
+	u.define("first", "base: host\ndependencies: {script: head -c 20M /dev/urandom > ~/big}")
+	u.buildImage("first")
+
+	u.define("second", "base: host\ndependencies: {script: touch ~/small}")
+	u.fails(3, args("env", "build", "second"), "may take 20 MB", "hangar gc", "HANGAR_IMAGES_MAX_GB")
+	equal(t, u.fresh("first", "stat -c %s ~/big"), "20971520")
+	app := u.repo("app", "install: touch ~/installed")
+	contains(t, app.up().EnvBuild.Reason, "no build could be started", "may take 20 MB")
+	app.inside("app", "test -e ~/installed")
+
+	u.run("sb", "rm", "app")
+	u.sh("find .hangar/images -type f -exec touch -d yesterday {} +")
+	u.run("gc")
+	u.buildImage("second")
+}

@@ -74,13 +74,14 @@ func (s *Server) assemble(ctx context.Context) error {
 	if err := checkAgent(agent); err != nil {
 		return err
 	}
-	parts.Images, err = image.New(image.Options{
-		Dir: s.dir.Join("images"), Agent: agent, Path: os.Getenv("PATH"),
+	s.images, err = image.New(image.Options{
+		Dir: s.dir.Join("images"), Agent: agent, Path: os.Getenv("PATH"), MayGrow: s.imagesMayGrow,
 		Mirrors: s.settings.RegistryMirrors, PlainRegistry: s.settings.PlainRegistry(), ExtraCABundle: s.settings.ExtraCABundle, Dial: gate.DialPublic,
 	})
 	if err != nil {
 		return err
 	}
+	parts.Images = s.images
 	if instances.Providers, err = s.providers(installation, parts.Images); err != nil {
 		return err
 	}

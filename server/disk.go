@@ -7,12 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/hangar/hangar/internal/access"
 	"github.com/hangar/hangar/internal/datadir"
+	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/checkout"
 	"github.com/hangar/hangar/internal/fleet/disk"
+	"github.com/hangar/hangar/internal/metrics"
 	"github.com/hangar/hangar/internal/provider"
 	"github.com/hangar/hangar/internal/store"
 )
@@ -52,6 +55,18 @@ func (s *Server) diskKeeper() *disk.Keeper {
 		}
 	}
 	return &disk.Keeper{Users: users, Limit: s.settings.CacheLimit, Keep: s.inUse, Busy: parts.Forge.BusySince}
+}
+
+// imagesMayGrow is the bound that tidying can't give, since that spares what is in use.
+func (s *Server) imagesMayGrow(ctx context.Context) error {
+	layers, noLayers := s.images.Size(ctx)
+	builds, _, noBuilds := s.builds.Usage(ctx)
+	if err := errors.Join(noLayers, noBuilds); err != nil || layers+builds <= s.settings.ImageLimit {
+		return err
+	}
+	return metrics.Caps.Mark(fault.Blocked.Errorf("images and builds take %s, and may take %s",
+		humanize.Bytes(uint64(layers+builds)), humanize.Bytes(uint64(s.settings.ImageLimit))).
+		Hint("An admin can free what is unused with `hangar gc`, or raise HANGAR_IMAGES_MAX_GB."))
 }
 
 // quotaOf bounds what a member keeps under repos/.

@@ -21,6 +21,9 @@ const (
 	headerPatience = 30 * time.Second
 )
 
+// maxConnections is for one address. It leaves room for all the streams that one person may have.
+const maxConnections = 4096
+
 // porter serves on listeners, and in the end sees their requests out.
 type porter struct {
 	log     *slog.Logger

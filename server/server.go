@@ -16,6 +16,7 @@ import (
 	"github.com/hangar/hangar/internal/datadir"
 	"github.com/hangar/hangar/internal/fault"
 	"github.com/hangar/hangar/internal/fleet/build"
+	"github.com/hangar/hangar/internal/fleet/image"
 	"github.com/hangar/hangar/internal/fleet/reaper"
 	"github.com/hangar/hangar/internal/fleet/sandbox"
 	"github.com/hangar/hangar/internal/fleet/warm"
@@ -50,6 +51,7 @@ type Server struct {
 	tcp, unix net.Listener
 	sandboxes *sandbox.Manager
 	warmer    *warm.Warmer
+	images    *image.Store
 	builds    *build.Builder
 	models    *model.Gateway
 	reaper    *reaper.Reaper
@@ -110,6 +112,7 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if s.tcp, err = net.Listen("tcp", s.settings.Listen); err != nil {
 		return fault.Invalid.Errorf("HANGAR_LISTEN: %w", err).Hint("Choose another address, or port 0 for any free one.")
 	}
+	s.tcp = site.Ration(s.tcp, maxConnections, s.settings.TrustedProxies)
 	if err := s.secure(); err != nil || s.replica != nil {
 		return err
 	}

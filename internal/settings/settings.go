@@ -40,6 +40,7 @@ type Settings struct {
 	Registry        string
 	ImagePrefix     string
 	CacheLimit      int64 // bytes
+	ImageLimit      int64 // bytes
 	ExtraCABundle   string
 	Runsc           string
 	DockerSubnets   []netip.Prefix

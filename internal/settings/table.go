@@ -151,6 +151,8 @@ func (s *Settings) table() []Group {
 				"[Where packs, noVNC and xterm.js are fetched](packs.md#mirrors-and-proxies)"},
 			{"HANGAR_CACHE_MAX_GB", is(50), to(&s.CacheLimit, gigabytes),
 				"Above this, [caches are tidied](images.md#disk-space)"},
+			{"HANGAR_IMAGES_MAX_GB", is(200), to(&s.ImageLimit, gigabytes),
+				"While image layers and repo builds take more, [nothing is pulled or built](images.md#disk-space)"},
 			{"HANGAR_ENV_BUILDS", is(true), to(&s.Builds, truth),
 				"With `false`, repos' files are ignored, nothing is [imported](import.md) and nothing is [built](builds.md)"},
 			{"HANGAR_ENV_BUILDS_KEEP", is(5), to(&s.BuildsKeep, count),

@@ -18,10 +18,21 @@ func Client(ctx context.Context) string {
 
 // Network is [Client], but an IPv6 address stands for its /64, since one machine can have all of that. Limits go by it.
 func Network(ctx context.Context) string {
-	if address, _ := netip.ParseAddr(Client(ctx)); address.Is6() {
+	if address, err := netip.ParseAddr(Client(ctx)); err == nil {
+		return networkOf(address)
+	}
+	return ""
+}
+
+func networkOf(address netip.Addr) string {
+	if address.Is6() {
 		return netip.PrefixFrom(address, 64).Masked().String()
 	}
-	return Client(ctx)
+	return address.String()
+}
+
+func within(ranges []netip.Prefix, address netip.Addr) bool {
+	return slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
 // client is the nearest hop that is no trusted proxy. Those before it could say anything.
@@ -30,7 +41,7 @@ func (s *Site) client(r *http.Request) string {
 	client, trusted := peer.Addr().Unmap(), overSocket(r)
 	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
 		before, err := netip.ParseAddr(strings.TrimSpace(hop))
-		if err != nil || !trusted && !slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(client) }) {
+		if err != nil || !trusted && !within(s.TrustedProxies, client) {
 			break
 		}
 		client, trusted = before.Unmap().WithZone(""), false

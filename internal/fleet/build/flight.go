@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func (b *Builder) launch(ctx context.Context, n need, cause string, noCache bool
 	} else if b.ctx.Err() != nil {
 		return nil, context.Cause(b.ctx)
 	}
-	if err := b.Usher.Check(n.party("its build")); err != nil {
+	if err := cmp.Or(b.Usher.Check(n.party("its build")), b.Forge.Images.MayGrow(ctx)); err != nil {
 		return nil, err
 	}
 	r := &record{

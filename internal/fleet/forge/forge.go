@@ -120,7 +120,9 @@ func (c *caller) layer(ctx context.Context, stack image.Stack, i int) (image.Lay
 	}
 	for {
 		r, layer := c.join(key, func(j *job) error {
-			switch {
+			switch full := c.forge.Images.MayGrow(j.ctx); {
+			case full != nil:
+				return full
 			case step.Copy != nil:
 				return j.copyFiles(stack, source, i)
 			case step.Script == "":

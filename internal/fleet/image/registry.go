@@ -70,8 +70,13 @@ func (s *Store) fromRegistry(ctx context.Context, text string, trusted, hurried 
 		lifetime = forever
 	}
 	lookUp := func(ctx context.Context) (v1.Hash, error) {
-		digest, err := s.pull(ctx, text, ref, trusted)
-		if errors.Is(err, errUnreachable) {
+		var digest v1.Hash
+		err := s.MayGrow(ctx)
+		full := err != nil
+		if !full {
+			digest, err = s.pull(ctx, text, ref, trusted)
+		}
+		if full || errors.Is(err, errUnreachable) {
 			if last := s.cache.find(key(ref), forever); last != nil {
 				digest, err = last.digest, nil
 			}

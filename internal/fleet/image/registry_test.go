@@ -93,6 +93,23 @@ func TestTagsAreCachedAndPinsHold(t *testing.T) {
 	wantMark(t, resolve(t, options, first.Pinned), "first")
 }
 
+func TestWithNoRoomNothingIsPulledAndATagKeepsItsMeaning(t *testing.T) {
+	r, options := newRegistry(t), newOptions(t)
+	kept := r.push(t, "app:1", marked(t, "first"))
+	resolve(t, options, kept)
+	other := r.push(t, "other:1", marked(t, "other"))
+	r.push(t, "app:1", marked(t, "second"))
+	age(t, options)
+	options.MayGrow = func(context.Context) error { return fault.Blocked.Errorf("no room").Hint("Make some.") }
+
+	wantMark(t, resolve(t, options, kept), "first")
+	_, err := open(t, options).Resolve(t.Context(), other, true)
+	wantFault(t, err, fault.Blocked, "no room")
+	if asked := len(r.asked()); asked > 0 {
+		t.Errorf("the registry got %d requests", asked)
+	}
+}
+
 func TestAnImageAtHandServesWhileItsTagIsLookedUpAgain(t *testing.T) {
 	r, options := newRegistry(t), newOptions(t)
 	store, ref := open(t, options), r.push(t, "app:1", marked(t, "first"))

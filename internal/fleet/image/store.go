@@ -42,6 +42,8 @@ type Options struct {
 	// Dial connects to the registries of untrusted names, and refuses addresses
 	// that those may not reach. If nil, such names work only through a mirror.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// MayGrow is asked before a pull, and refuses while there is no room for more. If nil, there always is.
+	MayGrow func(context.Context) error
 }
 
 // Image is what a sandbox starts from.
@@ -101,6 +103,14 @@ func (s *Store) Resolve(ctx context.Context, ref string, trusted bool) (Image, e
 
 // Roots returns the authorities that the server trusts for what it downloads.
 func (s *Store) Roots() *x509.CertPool { return s.roots() }
+
+// MayGrow is [Options.MayGrow], for those who are about to make a layer.
+func (s *Store) MayGrow(ctx context.Context) error {
+	if s.options.MayGrow == nil {
+		return nil
+	}
+	return s.options.MayGrow(ctx)
+}
 
 // stamp changes when a file does, and costs no read.
 func stamp(info os.FileInfo) string {
