@@ -128,7 +128,7 @@ func (c *Client) Builds(ctx context.Context, line BuildLine) ([]Build, error) {
 
 // Build returns one build.
 func (c *Client) Build(ctx context.Context, id string) (*BuildDetail, error) {
-	return fetch[BuildDetail](ctx, c, http.MethodGet, buildsPath+"/"+url.PathEscape(id), nil)
+	return fetch[BuildDetail](ctx, c, http.MethodGet, buildsPath+"/"+segment(id), nil)
 }
 
 // StartBuild returns a new build, or an equal one that is under way.
@@ -138,12 +138,12 @@ func (c *Client) StartBuild(ctx context.Context, request StartBuild) (*Build, er
 
 // CancelBuild ends a build, unless it has ended already.
 func (c *Client) CancelBuild(ctx context.Context, id string) (*Build, error) {
-	return fetch[Build](ctx, c, http.MethodPost, buildsPath+"/"+url.PathEscape(id)+"/cancel", nil)
+	return fetch[Build](ctx, c, http.MethodPost, buildsPath+"/"+segment(id)+"/cancel", nil)
 }
 
 // Rollback makes a build the active one, and pins it. It is for admins.
 func (c *Client) Rollback(ctx context.Context, id string) (*Build, error) {
-	return fetch[Build](ctx, c, http.MethodPost, buildsPath+"/"+url.PathEscape(id)+"/rollback", nil)
+	return fetch[Build](ctx, c, http.MethodPost, buildsPath+"/"+segment(id)+"/rollback", nil)
 }
 
 // Unpin lets new builds replace the active ones, and returns those that were pinned. It is for admins.

@@ -106,7 +106,7 @@ func (c *Client) RevokeCredential(ctx context.Context, name, person string) (*Cr
 }
 
 func credentialPath(name, rest string) string {
-	return "/api/credentials/" + url.PathEscape(name) + rest
+	return "/api/credentials/" + segment(name) + rest
 }
 
 func grantQuery(name, person string) string {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"net/url"
 )
 
 // Attachment is a folder that a spec names, as the caller read it.
@@ -112,4 +111,4 @@ func (c *Client) MigrateMerge(ctx context.Context, request MigrateMerge) ([]Merg
 	return all, err
 }
 
-func environmentPath(name string) string { return "/api/environments/" + url.PathEscape(name) }
+func environmentPath(name string) string { return "/api/environments/" + segment(name) }

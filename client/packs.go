@@ -8,7 +8,6 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
-	"net/url"
 	"path"
 )
 
@@ -58,7 +57,7 @@ type PackEvent struct {
 	Problem *Problem `json:"problem,omitempty"`
 }
 
-func packPath(name string) string { return "/api/packs/" + url.PathEscape(name) }
+func packPath(name string) string { return "/api/packs/" + segment(name) }
 
 // Packs lists the pack of every harness.
 func (c *Client) Packs(ctx context.Context) ([]Pack, error) {

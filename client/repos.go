@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 )
 
@@ -145,11 +144,11 @@ func (c *Client) SendPack(ctx context.Context, upload Upload, repo int, pack io.
 
 // SendLFS meets a Need for an LFS file.
 func (c *Client) SendLFS(ctx context.Context, upload Upload, repo int, file LFSFile, content io.Reader) error {
-	return c.put(ctx, upload, repo, "/lfs/"+url.PathEscape(file.OID)+query("size", strconv.FormatInt(file.Size, 10)), content)
+	return c.put(ctx, upload, repo, "/lfs/"+segment(file.OID)+query("size", strconv.FormatInt(file.Size, 10)), content)
 }
 
 func (c *Client) put(ctx context.Context, upload Upload, repo int, rest string, content io.Reader) error {
-	path := "/api/uploads/" + url.PathEscape(upload.ID) + "/repos/" + strconv.Itoa(repo) + rest
+	path := "/api/uploads/" + segment(upload.ID) + "/repos/" + strconv.Itoa(repo) + rest
 	// The transport would close content, which is the caller's.
 	answer, err := c.send(ctx, http.MethodPut, path, binaryType, io.NopCloser(content))
 	if err != nil {
@@ -185,7 +184,7 @@ func (c *Client) download(ctx context.Context, path string, in any) (io.ReadClos
 
 // WorkLFS returns the content of an LFS file that Work listed.
 func (c *Client) WorkLFS(ctx context.Context, ref, oid string) (io.ReadCloser, error) {
-	return c.send(ctx, http.MethodGet, sandboxPath(ref, "/work/lfs/"+url.PathEscape(oid)), "", nil)
+	return c.send(ctx, http.MethodGet, sandboxPath(ref, "/work/lfs/"+segment(oid)), "", nil)
 }
 
 // Sync brings branches into a sandbox as host/*.

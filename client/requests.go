@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -69,5 +68,5 @@ func (c *Client) DenyRequest(ctx context.Context, id string) (*Request, error) {
 }
 
 func requestPath(id, rest string) string {
-	return "/api/requests/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E") + rest
+	return "/api/requests/" + segment(id) + rest
 }

@@ -3,8 +3,6 @@ package client
 import (
 	"context"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 )
 
@@ -104,5 +102,5 @@ func (c *Client) VerifyTape(ctx context.Context, ref string) (*TapeVerdict, erro
 }
 
 func tapePath(ref string) string {
-	return "/api/tapes/" + strings.ReplaceAll(url.PathEscape(ref), ".", "%2E")
+	return "/api/tapes/" + segment(ref)
 }
