@@ -33,11 +33,20 @@ func WithTransport(transport http.RoundTripper) Option {
 
 // New returns a client of the server at baseURL. It makes no request.
 func New(baseURL, token string, options ...Option) *Client {
-	c := &Client{base: strings.TrimRight(baseURL, "/"), token: token, http: &http.Client{}}
+	c := &Client{base: strings.TrimRight(baseURL, "/"), token: token, http: &http.Client{CheckRedirect: keepMethod}}
 	for _, option := range options {
 		option(c)
 	}
 	return c
+}
+
+// keepMethod follows a redirect only if the request stays what it was. A 301 makes a GET of a removal, which would seem to succeed.
+func keepMethod(next *http.Request, before []*http.Request) error {
+	const most = 10
+	if next.Method != before[0].Method || len(before) >= most {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 // call sends in as JSON and decodes the answer into out. Either may be nil.
@@ -88,7 +97,7 @@ func (c *Client) send(ctx context.Context, method, path, contentType string, bod
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode >= http.StatusBadRequest {
+	if response.StatusCode >= http.StatusMultipleChoices {
 		defer response.Body.Close()
 		return nil, readProblem(response)
 	}

@@ -1,9 +1,11 @@
 package client
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 )
 
@@ -28,5 +30,30 @@ func TestANameOfDotsLeadsToNoOtherRoute(t *testing.T) {
 		if content, err := c.WorkLFS(ctx, "app", name); err == nil {
 			_ = content.Close()
 		}
+	}
+}
+
+func TestARedirectThatLosesTheRequestIsNoSuccess(t *testing.T) {
+	redirecting := func(status int) *Client {
+		return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/moved" {
+				http.Redirect(w, r, "/moved", status)
+			} else {
+				_, _ = io.WriteString(w, "{}")
+			}
+		}))
+	}
+	ctx, asGet, asItWas := t.Context(), redirecting(http.StatusMovedPermanently), redirecting(http.StatusPermanentRedirect)
+	for what, err := range map[string]error{
+		"a removal that became a GET":     asGet.RemoveSandbox(ctx, "app", false),
+		"a body that can't be sent again": asItWas.SendPack(ctx, Upload{ID: "id"}, 0, strings.NewReader("pack")),
+	} {
+		if problem, ok := errors.AsType[*Problem](err); !ok || !strings.Contains(problem.Hint, "redirects") {
+			t.Errorf("%s gave %v", what, err)
+		}
+	}
+	_, err := asGet.Sandbox(ctx, "app")
+	if err := errors.Join(err, asItWas.RemoveSandbox(ctx, "app", false)); err != nil {
+		t.Errorf("a redirect that keeps the request gave %v", err)
 	}
 }

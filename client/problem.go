@@ -26,6 +26,8 @@ func readProblem(response *http.Response) *Problem {
 		}
 		if s := response.StatusCode; s == http.StatusRequestEntityTooLarge || s == http.StatusRequestHeaderFieldsTooLarge {
 			problem.Hint = "The request is too large for the server, or for a proxy in front of it. Send less at once."
+		} else if s < http.StatusBadRequest {
+			problem.Hint = "Use the address to which that one redirects, which may start with https://."
 		}
 	}
 	problem.Status = response.StatusCode
