@@ -1,12 +1,17 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/coder/websocket"
+
+	"github.com/hangar/hangar/internal/frame"
 )
 
 func serve(t *testing.T, handler http.Handler) *Client {
@@ -55,5 +60,45 @@ func TestARedirectThatLosesTheRequestIsNoSuccess(t *testing.T) {
 	_, err := asGet.Sandbox(ctx, "app")
 	if err := errors.Join(err, asItWas.RemoveSandbox(ctx, "app", false)); err != nil {
 		t.Errorf("a redirect that keeps the request gave %v", err)
+	}
+}
+
+// speaking is a client of a server that opens a stream and sends messages. hungUp is closed once the client has dropped it.
+func speaking(t *testing.T, messages ...frame.Type) (_ *Client, hungUp <-chan struct{}) {
+	done := make(chan struct{})
+	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer close(done)
+		ws, err := websocket.Accept(w, r, nil)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		frames := frame.New(t.Context(), ws)
+		defer frames.Close()
+		err = frames.Send(frame.Opened, nil)
+		for _, kind := range messages {
+			err = errors.Join(err, frames.Send(kind, []byte("{}")))
+		}
+		for err == nil {
+			_, _, err = frames.Read()
+		}
+	})), done
+}
+
+func TestAStreamWithUnreadOutputEndsWithItsContext(t *testing.T) {
+	c, hungUp := speaking(t, frame.Data)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	session, err := c.Verify(ctx, "app", io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := session.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	cancel()
+	<-hungUp
+	if _, err := session.Wait(io.Discard); !errors.Is(err, context.Canceled) {
+		t.Errorf("it ended with %v", err)
 	}
 }

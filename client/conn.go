@@ -64,6 +64,8 @@ func (c *Client) open(ctx context.Context, path string, command *Command, stderr
 		return nil, err
 	}
 	go func() {
+		// While it waits for its output to be read, nothing else would notice the end of ctx.
+		defer context.AfterFunc(ctx, func() { stdout.CloseWithError(context.Cause(ctx)) })()
 		conn.err = conn.receive(ctx, frame.Exit, stdout, stderr)
 		close(conn.done)
 		_ = conn.frames.Close()
