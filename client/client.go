@@ -3,6 +3,8 @@
 //	c := client.New("https://hangar.example.com", token)
 //	sb, err := c.CreateSandbox(ctx, client.CreateSandbox{Environment: "host", Wait: true})
 //	result, err := c.Exec(ctx, sb.ID, client.Exec{Command: "make test"})
+//
+// A writer for standard error, notes or a log may be nil, which discards them.
 package client
 
 import (

@@ -102,3 +102,16 @@ func TestAStreamWithUnreadOutputEndsWithItsContext(t *testing.T) {
 		t.Errorf("it ended with %v", err)
 	}
 }
+
+func TestANilWriterDiscards(t *testing.T) {
+	c, _ := speaking(t, frame.Stderr, frame.Exit)
+	session, err := c.Verify(t.Context(), "app", nil)
+	if err == nil {
+		_, err = session.Wait(io.Discard)
+	}
+	c = serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"log": "x"} {"pack": {}}`) }))
+	_, unbuilt := c.BuildPack(t.Context(), "pi", nil)
+	if err := errors.Join(err, unbuilt); err != nil {
+		t.Error(err)
+	}
+}

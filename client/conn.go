@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,6 +52,7 @@ func (c *Client) open(ctx context.Context, path string, command *Command, stderr
 	} else if err != nil {
 		return nil, err
 	}
+	stderr = cmp.Or(stderr, io.Discard)
 	output, stdout := io.Pipe()
 	conn := &Conn{frames: frame.New(ctx, ws), output: output, unacked: make(chan struct{}, frame.Window), done: make(chan struct{})}
 	if command != nil {

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -75,7 +76,7 @@ func followLog[Event, Result any](ctx context.Context, answer io.ReadCloser, log
 		text, result, problem = split(event)
 		return result, problem
 	}, func(Event) error {
-		_, err := io.WriteString(log, text)
+		_, err := io.WriteString(cmp.Or(log, io.Discard), text)
 		return err
 	})
 }
