@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"time"
 )
 
@@ -42,7 +43,7 @@ type Backup struct {
 
 // Backup writes a backup of the whole installation to file, and checks that all of it arrived. It is for admins.
 func (c *Client) Backup(ctx context.Context, request BackupRequest, file io.Writer) (*Backup, error) {
-	answer, err := c.download(ctx, "/api/backup", request)
+	answer, err := c.sendJSON(ctx, http.MethodPost, "/api/backup", request)
 	if err != nil {
 		return nil, err
 	}

@@ -53,15 +53,7 @@ func keepMethod(next *http.Request, before []*http.Request) error {
 
 // call sends in as JSON and decodes the answer into out. Either may be nil.
 func (c *Client) call(ctx context.Context, method, path string, in, out any) error {
-	var body io.Reader
-	if in != nil {
-		data, err := json.Marshal(in)
-		if err != nil {
-			return err
-		}
-		body = bytes.NewReader(data)
-	}
-	answer, err := c.send(ctx, method, path, "application/json", body)
+	answer, err := c.sendJSON(ctx, method, path, in)
 	if err != nil {
 		return err
 	}
@@ -82,6 +74,18 @@ func fetch[T any](ctx context.Context, c *Client, method, path string, in any) (
 		return nil, err
 	}
 	return &out, nil
+}
+
+// sendJSON is send with in as the body, unless it is nil.
+func (c *Client) sendJSON(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
+	if in == nil {
+		return c.send(ctx, method, path, "", nil)
+	}
+	data, err := json.Marshal(in)
+	if err != nil {
+		return nil, err
+	}
+	return c.send(ctx, method, path, "application/json", bytes.NewReader(data))
 }
 
 // send returns the body of a successful answer, which the caller closes. A

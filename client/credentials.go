@@ -67,13 +67,16 @@ func (c *Client) AddCredential(ctx context.Context, request AddCredential, value
 		"kind": {string(request.Kind)}, "harness": {request.Harness}, "host": {request.Host}, "username": {request.Username},
 		"team": {strconv.FormatBool(request.Team)}, "replace": {strconv.FormatBool(request.Replace)},
 	}
-	answer, err := c.send(ctx, http.MethodPut, credentialPath(request.Name, "?"+options.Encode()), "application/octet-stream", bytes.NewReader(value))
+	answer, err := c.send(ctx, http.MethodPut, credentialPath(request.Name, "?"+options.Encode()), binaryType, bytes.NewReader(value))
 	if err != nil {
 		return nil, err
 	}
 	defer answer.Close()
 	var added Credential
-	return &added, json.NewDecoder(answer).Decode(&added)
+	if err := json.NewDecoder(answer).Decode(&added); err != nil {
+		return nil, lost(ctx, err)
+	}
+	return &added, nil
 }
 
 // Credentials lists the caller's own, and those of the team's that they may use.

@@ -1,10 +1,8 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 )
@@ -58,11 +56,7 @@ func (c *Client) PublishImage(ctx context.Context, name string, request BuildIma
 }
 
 func (c *Client) followImage(ctx context.Context, path string, request BuildImage, log io.Writer) (*Image, error) {
-	data, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
-	answer, err := c.send(ctx, http.MethodPost, path, "application/json", bytes.NewReader(data))
+	answer, err := c.sendJSON(ctx, http.MethodPost, path, request)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (c *Client) SubmitJob(ctx context.Context, request SubmitJob) (*Job, error)
 	return fetch[Job](ctx, c, http.MethodPost, "/api/jobs", request)
 }
 
-// Jobs lists the caller's last jobs, or for an admin everyone's, newest first.
+// Jobs lists the caller's last jobs, or for an admin everyone's, newest first. limit is from 1 to 1000.
 func (c *Client) Jobs(ctx context.Context, limit int) ([]Job, error) {
 	var all []Job
 	err := c.call(ctx, http.MethodGet, "/api/jobs"+query("limit", fmt.Sprint(limit)), nil, &all)
@@ -102,7 +102,7 @@ func (c *Client) JobWork(ctx context.Context, id string) (*Work, error) {
 
 // JobWorkPack returns a git pack of what JobWork described.
 func (c *Client) JobWorkPack(ctx context.Context, id string, wanted WantedObjects) (io.ReadCloser, error) {
-	return c.download(ctx, jobPath(id, "/work/pack"), wanted)
+	return c.sendJSON(ctx, http.MethodPost, jobPath(id, "/work/pack"), wanted)
 }
 
 // JobWorkLFS returns the content of an LFS file that JobWork listed.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -106,7 +105,7 @@ func (c *Client) PublishPack(ctx context.Context, name string, open func(PackSou
 	defer answer.Close()
 	var pack Pack
 	if err := json.NewDecoder(answer).Decode(&pack); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrLost, err)
+		return nil, lost(ctx, err)
 	}
 	return &pack, nil
 }

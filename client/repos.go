@@ -1,9 +1,7 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strconv"
@@ -170,16 +168,7 @@ func (c *Client) Work(ctx context.Context, ref, branch string) (*Work, error) {
 
 // WorkPack returns a git pack of what Work described.
 func (c *Client) WorkPack(ctx context.Context, ref string, wanted WantedObjects) (io.ReadCloser, error) {
-	return c.download(ctx, sandboxPath(ref, "/work/pack"), wanted)
-}
-
-// download posts in as JSON, and returns an answer that is not.
-func (c *Client) download(ctx context.Context, path string, in any) (io.ReadCloser, error) {
-	data, err := json.Marshal(in)
-	if err != nil {
-		return nil, err
-	}
-	return c.send(ctx, http.MethodPost, path, "application/json", bytes.NewReader(data))
+	return c.sendJSON(ctx, http.MethodPost, sandboxPath(ref, "/work/pack"), wanted)
 }
 
 // WorkLFS returns the content of an LFS file that Work listed.

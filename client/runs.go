@@ -1,9 +1,7 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -97,11 +95,7 @@ type RunLine struct {
 // StartRun waits for the sandbox's set-up, and returns once the run has begun. From then on
 // the run does not depend on ctx. progress, which may be nil, is told of what is waited for.
 func (c *Client) StartRun(ctx context.Context, sandbox string, request StartRun, progress func(Progress)) (*AgentRun, error) {
-	data, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
-	return c.runLines(ctx, http.MethodPost, sandboxPath(sandbox, "/runs"), bytes.NewReader(data), func(line RunLine) error {
+	return c.runLines(ctx, http.MethodPost, sandboxPath(sandbox, "/runs"), request, func(line RunLine) error {
 		if line.Progress != nil && progress != nil {
 			progress(*line.Progress)
 		}
@@ -111,8 +105,7 @@ func (c *Client) StartRun(ctx context.Context, sandbox string, request StartRun,
 
 // FollowRun calls each with every event whose Seq is over after, until that fails
 // or the run has ended. After [ErrLost], call it again with the last Seq.
-//
-// Here and below, ref is a run's id, or a sandbox's id or name for its latest run.
+// ref is as for [Client.AgentRun].
 func (c *Client) FollowRun(ctx context.Context, ref string, after int64, each func(RunEvent) error) (*AgentRun, error) {
 	return c.runLines(ctx, http.MethodGet, runPath(ref, "/events"+query("after", fmt.Sprint(after))), nil, func(line RunLine) error {
 		if line.Event == nil {
@@ -122,20 +115,20 @@ func (c *Client) FollowRun(ctx context.Context, ref string, after int64, each fu
 	})
 }
 
-func (c *Client) runLines(ctx context.Context, method, path string, body io.Reader, each func(RunLine) error) (*AgentRun, error) {
-	answer, err := c.send(ctx, method, path, "application/json", body)
+func (c *Client) runLines(ctx context.Context, method, path string, in any, each func(RunLine) error) (*AgentRun, error) {
+	answer, err := c.sendJSON(ctx, method, path, in)
 	if err != nil {
 		return nil, err
 	}
 	return readLines(ctx, answer, func(line RunLine) (*AgentRun, *Problem) { return line.Run, line.Problem }, each)
 }
 
-// AgentRun returns a run.
+// AgentRun returns a run. Wherever a run is named, ref is its id, or a sandbox's id or name for its latest run.
 func (c *Client) AgentRun(ctx context.Context, ref string) (*AgentRun, error) {
 	return fetch[AgentRun](ctx, c, http.MethodGet, runPath(ref, ""), nil)
 }
 
-// AgentRuns lists a sandbox's last runs, or with "" those of all that the caller can see, newest first.
+// AgentRuns lists a sandbox's last runs, or with "" those of all that the caller can see, newest first. limit is from 1 to 1000.
 func (c *Client) AgentRuns(ctx context.Context, sandbox string, limit int) ([]AgentRun, error) {
 	var all []AgentRun
 	err := c.call(ctx, http.MethodGet, "/api/runs?"+url.Values{"sandbox": {sandbox}, "limit": {strconv.Itoa(limit)}}.Encode(), nil, &all)

@@ -38,7 +38,7 @@ type Webhook struct {
 	Unsaid     string         `json:"unsaid,omitempty" doc:"Why a comment about it, or about its job, is not on the issue"`
 }
 
-// Webhooks lists the last events, newest first. It is for admins.
+// Webhooks lists the last events, newest first. limit is from 1 to 1000. It is for admins.
 func (c *Client) Webhooks(ctx context.Context, limit int) ([]Webhook, error) {
 	var all []Webhook
 	err := c.call(ctx, http.MethodGet, "/api/webhooks"+query("limit", fmt.Sprint(limit)), nil, &all)
