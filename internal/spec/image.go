@@ -1,7 +1,7 @@
 package spec
 
 import (
-	"maps"
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -65,19 +65,16 @@ func checkFiles(at place, files map[string]string) {
 
 // clashingFiles finds a path that is another one, or that lies under another one.
 func clashingFiles(files map[string]string) (name, other string) {
-	names := slices.Sorted(maps.Keys(files))
-	written := map[string]string{}
-	for _, name := range names {
-		if other, taken := written[canonicalFile(name)]; taken {
-			return name, other
-		}
-		written[canonicalFile(name)] = name
+	type file struct{ name, asFolder string }
+	var sorted []file
+	for name := range files {
+		sorted = append(sorted, file{name, canonicalFile(name) + "/"})
 	}
-	for _, name := range names {
-		for dir := path.Dir(canonicalFile(name)); len(dir) > 1; dir = path.Dir(dir) {
-			if other, taken := written[dir]; taken {
-				return name, other
-			}
+	// All that lies under a path then comes right after it. A walk up each path would cost the square of its length.
+	slices.SortFunc(sorted, func(a, b file) int { return cmp.Or(cmp.Compare(a.asFolder, b.asFolder), cmp.Compare(a.name, b.name)) })
+	for i := 1; i < len(sorted); i++ {
+		if strings.HasPrefix(sorted[i].asFolder, sorted[i-1].asFolder) {
+			return sorted[i].name, sorted[i-1].name
 		}
 	}
 	return "", ""

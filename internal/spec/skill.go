@@ -57,7 +57,6 @@ func (s Skill) GitParts() (url, folder, ref string) {
 
 // hostEnd is where an address's path starts, past the @ of any user@host.
 func hostEnd(url string) int {
-
 	if scheme := strings.Index(url, "://"); scheme >= 0 {
 		start := scheme + len("://")
 		return start + max(strings.Index(url[start:], "/"), 0)
