@@ -63,10 +63,14 @@ func (r *rig) start() error {
 	return all(r.hangar("sb", "list"), r.connect)()
 }
 
-// stop keeps the folder if anything is stuck.
+// stop goes on past what is stuck, which would else burden the next suite, and then keeps the folder.
 func (r *rig) stop() error {
 	r.ctx = context.WithoutCancel(r.ctx)
-	if stuck := errors.Join(all(r.undo...)(), r.hangar("down", "--all", "--force")(), all(r.last...)()); stuck != nil {
+	var stuck error
+	for _, s := range slices.Concat(r.undo, []step{r.hangar("down", "--all", "--force")}, r.last) {
+		stuck = errors.Join(stuck, s())
+	}
+	if stuck != nil {
 		return stuck
 	}
 	return os.RemoveAll(r.dir)
