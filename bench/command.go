@@ -23,10 +23,15 @@ func commandRows(r *rig) []row {
 		}
 	}
 	local := idle("local")
-	exec := peer(timed("`docker exec`", trial{prepare: r.idleContainer("idle", standin.Debian), work: r.docker("exec", "idle", "true")}))
+	exec := r.dockerExec()
 	return []row{
 		{"api", timed("Through the API", trial{prepare: local, work: api("local")}), exec, faster(5)},
 		{"api-docker", timed("Through the API, on `docker`", trial{prepare: idle("docker"), work: api("docker")}), exec, faster(10)},
 		{"cli", timed("`hangar sb exec`", trial{prepare: local, work: r.hangar("sb", "exec", "local", "--", "true")}), exec, faster(2.5)},
 	}
+}
+
+// dockerExec is the peer of all that should cost little.
+func (r *rig) dockerExec() *measure {
+	return peer(timed("`docker exec`", trial{prepare: r.idleContainer("idle", standin.Debian), work: r.docker("exec", "idle", "true")}))
 }

@@ -100,7 +100,7 @@ func gatewayRows(r *rig) []row {
 			return inside - outside, err
 		}}
 	}
-	exec := peer(timed("`docker exec`", trial{prepare: r.idleContainer("idle", standin.Debian), work: r.docker("exec", "idle", "true")}))
+	exec := r.dockerExec()
 	return []row{
 		{"first-byte", added("Added to a model's first byte", "on"), exec, faster(10)},
 		{"recorded", added("The same, with a tape", "record"), exec, faster(10)},

@@ -13,8 +13,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/hangar/hangar/internal/standin"
 )
 
 const (
@@ -54,10 +52,9 @@ func previewRows(r *rig) []row {
 		without, err := direct.load(r.ctx, 1, requests)
 		return (with - without).Seconds() * 1000 / requests, err
 	}}
-	dockerExec := peer(timed("`docker exec`", trial{prepare: r.idleContainer("idle", standin.Debian), work: r.docker("exec", "idle", "true")}))
 	return []row{
 		{"rate", rate("Through a preview", &preview), peer(rate("Directly, on the host", &direct)), goal{}},
-		{"added", added, dockerExec, faster(10)},
+		{"added", added, r.dockerExec(), faster(10)},
 	}
 }
 
