@@ -70,7 +70,7 @@ func writeOutcome(w io.Writer, s *client.Sandbox, previews []client.Preview, too
 // hasOnlyACheckout reports whether a new sandbox has a repo that nothing says how to set up or check.
 func hasOnlyACheckout(s *client.Sandbox) bool {
 	ranScript := slices.ContainsFunc(s.Steps, func(step client.Step) bool {
-		return step.Name == "repo.setup" || step.Name == "install" || step.Name == "start"
+		return slices.Contains(spec.Steps, step.Name)
 	})
 	return s.Repo != "" && s.ForkOf == "" && s.EnvBuild == nil && !ranScript && len(s.Processes) == 0 && s.Verify == ""
 }

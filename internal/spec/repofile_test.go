@@ -200,6 +200,7 @@ func TestMistakesInARepoFile(t *testing.T) {
 		"services: {s: {image: a, files: {/a: ../b}}}":               "1:38 not inside the checkout",
 		"services: {s: {image: a, command: sh -c 'x y'}}":            "1:35 Write a list",
 		"terminals: [{name: ../x, command: x}]":                      "1:20 not a name",
+		"terminals: [{name: repo.setup, command: x}]":                "1:20 name of a step",
 		"terminals: [{name: install, command: x}]":                   "1:20 name of a step",
 		"terminals: [{name: a, command: ' '}]":                       "1:32 is empty",
 		terminal("\n- {name: web, command: y}"):                      "5:10 on line 2 is also named",

@@ -55,6 +55,9 @@ func (r Runtime) DeclaredPorts() []uint16 {
 	return ports
 }
 
+// Steps names the scripts of set-up, whose logs lie beside those of terminals and services.
+var Steps = []string{"repo.setup", "install", "start"}
+
 func (r Runtime) check(at place) {
 	names := map[string]place{}
 	for i, terminal := range r.Terminals {
@@ -62,7 +65,7 @@ func (r Runtime) check(at place) {
 		_, isService := r.Services[terminal.Name]
 		switch first, taken := names[terminal.Name]; {
 		case terminal.Name == "":
-		case terminal.Name == "install" || terminal.Name == "start":
+		case slices.Contains(Steps, terminal.Name):
 			here.reportf("Choose another name, such as web.", "%q is the name of a step", terminal.Name)
 		case taken:
 			here.reportf("Give each terminal its own name.", "the terminal on line %d is also named %q", first.node.Line, terminal.Name)
@@ -72,7 +75,7 @@ func (r Runtime) check(at place) {
 			names[terminal.Name] = here
 		}
 	}
-	for _, step := range []string{"install", "start"} {
+	for _, step := range Steps {
 		if _, taken := r.Services[step]; taken {
 			at.in("services", step).reportf("Choose another name, such as db.", "%q is the name of a step", step)
 		}
@@ -102,7 +105,7 @@ func (v Variables) List() []string {
 
 // Terminal is a process that the supervisor keeps running.
 type Terminal struct {
-	Name      string    `json:"name" spec:"required,is=name" doc:"Its name in hangar-agent svc: up to 63 letters, digits, dots, - and _. Not install, start, or the name of another terminal or a service."`
+	Name      string    `json:"name" spec:"required,is=name" doc:"Its name in hangar-agent svc: up to 63 letters, digits, dots, - and _. Not repo.setup, install, start, or the name of another terminal or a service."`
 	Command   string    `json:"command" spec:"required" doc:"Shell script that stays in the foreground."`
 	Cwd       string    `json:"cwd,omitzero" spec:"is=path" doc:"The folder in the checkout where it runs, such as apps/web. The default is the top."`
 	Env       Variables `json:"env,omitzero" spec:"key=variable" doc:"Variables for this terminal alone."`
