@@ -95,7 +95,11 @@ func (c rootCache) use(ctx context.Context, d disk, take func(cached string) err
 	cached := c.path(d)
 	// Twice, in case a prune takes the new file before it is used.
 	for tries := 0; ; tries++ {
-		if err := errors.Join(os.Chtimes(cached, time.Time{}, time.Now()), take(cached)); !errors.Is(err, fs.ErrNotExist) || tries == 2 {
+		err := os.Chtimes(cached, time.Time{}, time.Now())
+		if err == nil {
+			err = take(cached)
+		}
+		if !errors.Is(err, fs.ErrNotExist) || tries == 2 {
 			return err
 		}
 		if err := c.add(ctx, d, cached); err != nil {
