@@ -1,10 +1,12 @@
 package git_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,6 +76,21 @@ func TestSnapshotTakesConflictsAndNestedReposAsFiles(t *testing.T) {
 	work := snapshot(t, dir).Work
 	if got := gittest.Sh(t, dir, "git show "+work+":a "+work+":nested/file"); !strings.HasPrefix(got, "<<<<<<<") || !strings.HasSuffix(got, "inner") {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestStatusBoundsTheFilesOfNestedRepos(t *testing.T) {
+	// Each answer is short, but every file's path repeats the long folder.
+	repo := git.Repo{Exec: func(_ context.Context, c git.Command) (int, error) {
+		answer := strings.Repeat("f\x00", 40_000)
+		if slices.Contains(c.Args, "status") {
+			answer = "? " + strings.Repeat("d", 4000) + "/\x00"
+		}
+		_, err := io.WriteString(c.Stdout, answer)
+		return 0, err
+	}}
+	if _, err := repo.Status(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "over the limit") {
+		t.Errorf("got %v, want a refusal", err)
 	}
 }
 

@@ -77,9 +77,10 @@ func (r Repo) files(ctx context.Context, depth int) ([]string, error) {
 }
 
 // expand replaces each nested repository, which git lists with a final slash,
-// by its files.
+// by its files. Together they may be as long as the output of one command.
 func (r Repo) expand(ctx context.Context, paths []string, depth int) ([]string, error) {
 	var files []string
+	room := maxOutput
 	for _, path := range paths {
 		if !strings.HasSuffix(path, "/") {
 			files = append(files, path)
@@ -96,6 +97,9 @@ func (r Repo) expand(ctx context.Context, paths []string, depth int) ([]string, 
 			return nil, err
 		}
 		for _, file := range inner {
+			if room -= len(path) + len(file); room < 0 {
+				return nil, TooLarge("the list of files in nested repositories", maxOutput)
+			}
 			files = append(files, path+file)
 		}
 	}
