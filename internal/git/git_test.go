@@ -79,6 +79,14 @@ func TestSnapshotTakesConflictsAndNestedReposAsFiles(t *testing.T) {
 	}
 }
 
+func TestStatusOmitsAFolderOfANestedRepo(t *testing.T) {
+	dir := gittest.Init(t, t.TempDir(), "repo", "commit a; git init -q nested; cd nested; mkdir big; touch big/file bigger")
+	status, err := open(dir).Status(t.Context(), []string{"nested/big"})
+	if _, kept := status.Changes["nested/bigger"]; err != nil || !kept || len(status.Changes) != 1 {
+		t.Errorf("got %v, %v; want nested/bigger alone", status.Changes, err)
+	}
+}
+
 func TestStatusBoundsTheFilesOfNestedRepos(t *testing.T) {
 	// Each answer is short, but every file's path repeats the long folder.
 	repo := git.Repo{Exec: func(_ context.Context, c git.Command) (int, error) {

@@ -55,7 +55,8 @@ func (r Repo) Status(ctx context.Context, omit []string) (Status, error) {
 		return Status{}, err
 	}
 	for _, path := range untracked {
-		if !slices.Contains(omit, path) {
+		// Git's own exclusion does not reach into a nested repository.
+		if !slices.ContainsFunc(omit, func(omitted string) bool { return within(path, omitted) }) {
 			status.Changes[path] = Change{Committed: status.Changes[path].Committed}
 		}
 	}
@@ -63,6 +64,12 @@ func (r Repo) Status(ctx context.Context, omit []string) (Status, error) {
 		return Status{}, notAnID(status.Head)
 	}
 	return status, nil
+}
+
+// within reports whether path is folder, or below it.
+func within(path, folder string) bool {
+	rest, ok := strings.CutPrefix(path, folder)
+	return ok && (rest == "" || rest[0] == '/')
 }
 
 // Files lists the files below r.Dir that are tracked or not ignored.
