@@ -55,7 +55,7 @@ func accept(ctx context.Context, in instance) (net.Conn, error) {
 		if err := l.alive(); err != nil {
 			return false, err
 		}
-		return unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil, nil
+		return tryLock(folder, unix.LOCK_EX)
 	})
 	if err == nil {
 		l.UnixListener, err = unixsock.Listen(filepath.Join(folder.Name(), linkSocket))

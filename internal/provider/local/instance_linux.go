@@ -76,11 +76,17 @@ func (in instance) running() (bool, error) {
 		return false, err
 	}
 	defer file.Close()
-	err = unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+	taken, err := tryLock(file, unix.LOCK_SH)
+	return !taken && err == nil, err
+}
+
+// tryLock does not wait. That another has the lock is no error.
+func tryLock(file *os.File, how int) (taken bool, _ error) {
+	err := unix.Flock(int(file.Fd()), how|unix.LOCK_NB)
 	if errors.Is(err, unix.EWOULDBLOCK) {
-		return true, nil
+		return false, nil
 	}
-	return false, err
+	return err == nil, err
 }
 
 // poll calls done, less and less often, until it is true or fails.

@@ -104,7 +104,7 @@ func checkpoint(ctx context.Context, in instance, runsc, dir string) error {
 		return err
 	}
 	defer turn.Close()
-	if err := poll(ctx, func() (bool, error) { return unix.Flock(int(turn.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil, nil }); err != nil {
+	if err := poll(ctx, func() (bool, error) { return tryLock(turn, unix.LOCK_EX) }); err != nil {
 		return err
 	}
 	// Only what is not compressed can be restored in the background.
