@@ -15,3 +15,7 @@ type File struct {
 	// Target makes it a symbolic link, unless something is there already.
 	Target string `json:"target,omitempty"`
 }
+
+// RemoveEntry is the type of a tar entry at which `hangar-agent tar -x` removes
+// the path, all under it, and any folders above it that this leaves empty.
+const RemoveEntry byte = 'R'

@@ -134,7 +134,3 @@ func Wait(stream *Stream, stdout, stderr io.Writer) (Exit, error) {
 	}
 	return Exit{}, ErrDropped
 }
-
-// RemoveEntry is the type of a tar entry at which `hangar-agent tar -x` removes
-// the path, all under it, and any folders above it that this leaves empty.
-const RemoveEntry byte = 'R'

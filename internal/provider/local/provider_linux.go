@@ -20,11 +20,9 @@ import (
 	"github.com/hangar/hangar/internal/provider"
 )
 
-var (
-	validService = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,63}$`)
-)
+var validService = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,63}$`)
 
-// Provider implements [provider.Provider], [provider.Cache] and [provider.Snapshotter].
+// Provider implements [provider.Provider], [provider.Cache], [provider.PackMounter] and [provider.Snapshotter].
 type Provider struct {
 	sandboxes string // a folder
 	prefix    string // of the names of this installation's sandboxes
