@@ -211,6 +211,7 @@ func TestUnusualAndBadRepos(t *testing.T) {
 	u.fails(2, args("up", "empty"), "is empty")
 	u.fails(2, args("up", "shop", "--branch", "absent"), `no branch or tag "absent"`, "main")
 	u.fails(2, args("up", "shop", "--copy", "absent"), "--copy absent")
+	u.fails(2, args("up", "shop", "--copy", u.write("a/.env", "A=1"), "--copy", u.write("b/.env", "B=1")), "both", "a/.env", "b/.env")
 	u.repo("outer", "").sh("git submodule -q add ../shop app/lib; git commit -qm lib; git submodule -q deinit --all; mkdir app/.hangar")
 	u.fails(2, args("up", "outer/app"), "the submodule lib", "git submodule update")
 	equal(t, u.run("sb", "ls", "--json"), "[]")

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
@@ -33,7 +32,7 @@ func ReadCopies(ctx context.Context, typed string, names []string) ([]client.Fil
 		}
 		top = at.top
 	}
-	var c copier
+	c := copier{sources: map[string]string{}}
 	for _, name := range names {
 		from := name
 		if !filepath.IsAbs(name) {
@@ -64,6 +63,7 @@ func ReadCopies(ctx context.Context, typed string, names []string) ([]client.Fil
 
 type copier struct {
 	files          []client.File
+	sources        map[string]string // of the files, by their paths
 	bytes, folders int
 }
 
@@ -78,8 +78,10 @@ func (c *copier) add(from, to string) error {
 		return err
 	case !git.ValidPath(to) || !info.IsDir() && !info.Mode().IsRegular():
 		return fault.Invalid.Errorf("--copy cannot take %s", from).Hint("Name ordinary files or folders, outside .git.")
-	case slices.ContainsFunc(c.files, func(file client.File) bool { return file.Path == to }):
+	case c.sources[to] == from:
 		return nil
+	case c.sources[to] != "":
+		return fault.Invalid.Errorf("--copy would put both %s and %s at %s", c.sources[to], from, to).Hint("Leave one out, or copy it in afterwards with `hangar sb cp`.")
 	case len(c.files) == client.MaxFiles || c.folders > client.MaxFiles:
 		return errTooManyCopies
 	case info.IsDir():
@@ -101,6 +103,7 @@ func (c *copier) add(from, to string) error {
 	if c.bytes += len(content); c.bytes > client.MaxFileBytes {
 		return errTooManyCopies
 	}
+	c.sources[to] = from
 	c.files = append(c.files, client.File{Path: to, Mode: uint32(info.Mode().Perm()), Content: content})
 	return err
 }
