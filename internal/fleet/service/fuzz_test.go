@@ -6,7 +6,7 @@ import (
 )
 
 func FuzzAnImageHasOneNameWhichAdmitsIt(f *testing.F) {
-	for _, seed := range []string{"postgres", "a./b", "acme/db:17", "A.test.:443/b/c:1", "localhost:5000/ab", "a.test/b/../c", "redis:7@sha256:" + strings.Repeat("a", 64), "[::1]:5000/ab"} {
+	for _, seed := range []string{"postgres", "a./b", "../b", "acme/db:17", "A.test.:443/b/c:1", "localhost:5000/ab", "a.test/b/../c", "redis:7@sha256:" + strings.Repeat("a", 64), "[::1]:5000/ab"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -25,13 +25,15 @@ type imageName struct {
 
 func parseImage(text string) (imageName, error) {
 	ref, err := name.ParseReference(text)
-	if err != nil || text == image.Host || strings.HasPrefix(text, "oci:") || !isPlainPath(ref.Context().RepositoryStr()) {
+	if err != nil || text == image.Host || strings.HasPrefix(text, "oci:") || hasEmptyLabel(ref.Context().RegistryStr()) || !isPlainPath(ref.Context().RepositoryStr()) {
 		return imageName{}, fault.Invalid.Errorf("%.200q is not the name of an image in a registry", text).
 			Hint("Write it as docker pull takes it, in lower case, such as postgres:17.")
 	}
 	repository := ref.Context()
 	return imageName{inRegistry(repository.RegistryStr(), repository.RepositoryStr()), strings.TrimPrefix(ref.Name(), repository.Name())}, nil
 }
+
+func hasEmptyLabel(host string) bool { return strings.Contains("."+host, "..") }
 
 // isPlainPath refuses what a registry might take for another path, such as a/../b.
 func isPlainPath(text string) bool { return path.Clean("/"+text) == "/"+text }
