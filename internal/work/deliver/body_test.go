@@ -23,7 +23,10 @@ func parcelOf(words string, steps int) Parcel {
 	}}
 }
 
-var codeSpan = regexp.MustCompile("`[^`]+`")
+var (
+	codeSpan    = regexp.MustCompile("`[^`]+`")
+	closesIssue = regexp.MustCompile(`\bFixes #1`)
+)
 
 // live returns what is outside code, which is all that GitHub acts on.
 func live(t *testing.T, body string) (text string) {
@@ -55,7 +58,7 @@ func FuzzOthersWordsStayText(f *testing.F) {
 			t.Errorf("the body has %d bytes", len(text))
 		}
 		outside := live(t, text)
-		if strings.Contains(outside, "@") || strings.Contains(outside, "<img") || strings.Contains(text, "Fixes #1") {
+		if strings.Contains(outside, "@") || strings.Contains(outside, "<img") || closesIssue.MatchString(text) {
 			t.Errorf("these words are live:\n%s", outside)
 		}
 		for _, kept := range []string{warning, "The check failed", "2 passed, 3 failed", "signed record", "2 turns and 1,200 tokens, for $1.50"} {
