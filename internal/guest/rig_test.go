@@ -88,7 +88,7 @@ func newRigWithGrace(t *testing.T, grace time.Duration, units ...link.Unit) *rig
 		Relay:     relay.Options{DNS: []string{"127.0.0.1:0"}, Proxy: "127.0.0.1:0", Gateway: "127.0.0.1:0", Names: netip.MustParsePrefix("127.64.0.0/10"), LinkWait: patience},
 		Timing: supervisor.Timing{
 			FirstBackoff: time.Millisecond, MaxBackoff: 20 * time.Millisecond, QuickExit: patience,
-			Settle: 10 * time.Millisecond, CheckLimit: patience, StopGrace: grace,
+			Settle: 10 * time.Millisecond, Steady: 300 * time.Millisecond, CheckLimit: patience, StopGrace: grace,
 			Container: patience, Recheck: 50 * time.Millisecond,
 		},
 		Containers: sidecar.Containers{},

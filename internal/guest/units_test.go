@@ -185,6 +185,24 @@ func TestAnotherProcessOnThePortIsNotReadiness(t *testing.T) {
 	r.equal(r.await("web"), "running, ready")
 }
 
+func TestAPortThatIsOnlyTriedIsNotReadiness(t *testing.T) {
+	port := freePort(t)
+	r := newRig(t, terminal("web", untilGo+"; "+serveAt("127.0.0.1", port), port))
+	r.launch(false, "web")
+	silent := fmt.Sprintf("running, is not listening on port %d", port)
+	r.reaches("web", silent)
+
+	trial, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	r.must(err)
+	knock, err := trial.Accept()
+	r.must(err)
+	r.must(trial.Close())
+	r.must(knock.Close())
+	r.equal(summary(r.awaitFor("web", time.Second)), silent)
+	r.write("go", "")
+	r.equal(r.await("web"), "running, ready")
+}
+
 func TestReadyScript(t *testing.T) {
 	web := terminal("web", "sleep 600", 0)
 	web.Ready, web.Env = `test -e "$FILE" || { echo not yet; exit 3; }`, []string{"FILE=go"}

@@ -78,6 +78,9 @@ func (p *probe) watch(ctx context.Context, program program) (wasReady bool) {
 		return false
 	}
 	for p.retry(alive, handshake.For(p.protocol), func(reason string) bool { p.tell(reason); return true }) {
+		if !p.steady() {
+			continue
+		}
 		wasReady = true
 		p.tell("")
 		select {
@@ -87,6 +90,14 @@ func (p *probe) watch(ctx context.Context, program program) (wasReady bool) {
 		}
 	}
 	return wasReady
+}
+
+// steady tells a server from a program that only tries whether its port is free, as Vite does just before it listens.
+func (p *probe) steady() bool {
+	if p.port == 0 || p.spec.Program != nil {
+		return true
+	}
+	return sleep(p.alive, p.timing.Steady) && p.checkPort(p.alive, nil).reason == ""
 }
 
 // recheck checks a unit that was ready. If it no longer is, watch takes over again.

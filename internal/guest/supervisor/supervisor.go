@@ -32,6 +32,7 @@ type Timing struct {
 	MaxBackoff   time.Duration
 	QuickExit    time.Duration // a terminal that ran for longer starts with a clean record
 	Settle       time.Duration // a terminal with no check is ready after this
+	Steady       time.Duration // a terminal's port must still be open after this
 	CheckLimit   time.Duration // for one run of a ready script
 	StopGrace    time.Duration // between SIGTERM and SIGKILL
 	Container    time.Duration // for a service's container to answer
@@ -44,6 +45,7 @@ var DefaultTiming = Timing{
 	MaxBackoff:   time.Minute,
 	QuickExit:    10 * time.Second,
 	Settle:       300 * time.Millisecond,
+	Steady:       30 * time.Millisecond,
 	CheckLimit:   30 * time.Second,
 	StopGrace:    5 * time.Second,
 	Container:    time.Minute,
