@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -68,10 +69,28 @@ func (p *Provider) try(ctx context.Context, spec provider.Spec) []provider.Findi
 	spec.Key, _ = ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize)) // any of this size is one
 	pod := p.pod(spec)
 	pod.GenerateName, pod.Spec.Containers[0].Image = c.name("check-"), cmp.Or(p.options.Repository, "none")
-	if err = c.prove(ctx, pod); err == nil {
-		err = explainRefusal(c.podsIn(pod.Namespace).rehearse(ctx, pod))
+	if err := c.prove(ctx, pod); err != nil {
+		return blocker(err)
 	}
-	return blocker(err)
+	pods := c.podsIn(pod.Namespace)
+	if err = pods.rehearse(ctx, pod); err == nil {
+		err = pods.rehearseLink(ctx)
+	}
+	return blocker(explainRefusal(err))
+}
+
+// rehearseLink asks what a link does of a pod that does not exist. The cluster judges rights before it looks for the pod.
+func (p *plainPods) rehearseLink(ctx context.Context) error {
+	ask := func(verb, subresource string) error {
+		if err := p.request(verb).Name(p.cluster.name("check")).SubResource(subresource).Do(ctx).Error(); apierrors.IsForbidden(err) {
+			return err
+		}
+		return nil
+	}
+	if err := ask("GET", "log"); err != nil || p.cluster.direct {
+		return err
+	}
+	return ask("POST", "exec")
 }
 
 // admission is all that the verdict of prove depends on, besides the cluster.

@@ -207,3 +207,34 @@ func TestE2ENothingStartsWithoutItsIsolation(t *testing.T) {
 		t.Errorf("there are pods: %s", left)
 	}
 }
+
+func TestE2ECheckNamesTheRightsThatALinkLacks(t *testing.T) {
+	t.Parallel()
+	r := claimsRig{newRig(t)}
+	r.options.AgentSandbox = kubernetes.Off // another test may have installed it
+	r.grant(t, "base")
+	r.actAsServer(t)
+	// A change of rights takes a moment to hold.
+	wantBlocker := func(words string) {
+		t.Helper()
+		for deadline := time.Now().Add(hangartest.Patience); ; time.Sleep(100 * time.Millisecond) {
+			findings := kubernetes.New(r.options).Check(t.Context())
+			if len(findings) == 0 && words == "" || len(findings) > 0 && words != "" && findings[0].Blocker && strings.Contains(findings[0].Message, words) {
+				return
+			}
+			if time.Now().After(deadline) {
+				t.Fatalf("want the blocker %q, got %+v", words, findings)
+			}
+		}
+	}
+	wantBlocker("")
+	r.options.Link = kubernetes.Exec
+	wantBlocker("pods/exec")
+
+	r.Kubectl(t, "", "patch", "clusterrole", r.Namespace, "--type", "json", "--patch",
+		`[{"op": "add", "path": "/rules/-", "value": {"apiGroups": [""], "resources": ["pods/exec"], "verbs": ["get", "create"]}}]`)
+	wantBlocker("")
+	r.Kubectl(t, "", "patch", "clusterrole", r.Namespace, "--type", "json", "--patch",
+		`[{"op": "test", "path": "/rules/1/resources/0", "value": "pods/log"}, {"op": "remove", "path": "/rules/1"}]`)
+	wantBlocker("pods/log")
+}
