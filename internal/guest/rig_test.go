@@ -8,6 +8,7 @@ package guest_test
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -114,6 +115,21 @@ func newKey(t *testing.T) ssh.Signer {
 		t.Fatal(err)
 	}
 	return key
+}
+
+// freePort has nothing listening. A socket that is only bound keeps the kernel from giving it to another test meanwhile.
+func freePort(t *testing.T) uint16 {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = syscall.Close(fd) })
+	failure := errors.Join(syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1), syscall.Bind(fd, &syscall.SockaddrInet4{}))
+	bound, err := syscall.Getsockname(fd)
+	if err := errors.Join(failure, err); err != nil {
+		t.Fatal(err)
+	}
+	return uint16(bound.(*syscall.SockaddrInet4).Port)
 }
 
 // socket returns the server's end of a new stream to the agent.

@@ -24,15 +24,6 @@ func terminal(name, script string, port uint16) link.Unit {
 	return link.Unit{Name: name, Kind: link.Terminal, Script: script, Port: port}
 }
 
-func freePort(t *testing.T) uint16 {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return uint16(listener.Addr().(*net.TCPAddr).Port)
-}
-
 func serveAt(host string, port uint16) string {
 	return fmt.Sprintf(`exec "$APP" serve '%s:%d'`, host, port)
 }
@@ -59,6 +50,9 @@ func (r *rig) awaitFor(name string, timeout time.Duration) link.UnitStatus {
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
 	status, err := link.Await.Do(ctx, r.conn, link.Awaiting{Name: name, Timeout: timeout})
+	if ctx.Err() != nil && timeout == 0 {
+		r.Fatalf("%s stays %s. Its log:\n%s", name, summary(r.awaitFor(name, time.Millisecond)), r.log(name, 20))
+	}
 	r.must(err)
 	return status
 }
