@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -13,6 +14,7 @@ import (
 	"github.com/hangar/hangar/internal/api"
 	"github.com/hangar/hangar/internal/gate/screen"
 	"github.com/hangar/hangar/internal/ident"
+	"github.com/hangar/hangar/internal/metrics"
 	"github.com/hangar/hangar/internal/site"
 	"github.com/hangar/hangar/internal/toolserver"
 	"github.com/hangar/hangar/internal/unixsock"
@@ -67,7 +69,12 @@ func (s *Server) assembleDoors(parts api.Parts) {
 	door.Register(pages)
 	web.Register(pages, web.Parts{Client: clients, API: doors.API, Sessions: door, HasLibrary: parts.Weblibs.Has})
 	// The target has no path, since that of a link may be a secret.
-	doors.Refused = func(r *http.Request, why error) { parts.People.Refused(r.Context(), access.Person{}, r.Method, why) }
+	doors.Refused = func(r *http.Request, why error) {
+		if errors.Is(why, site.ErrTooFast) {
+			why = metrics.Caps.Mark(why)
+		}
+		parts.People.Refused(r.Context(), access.Person{}, r.Method, why)
+	}
 	doors.Dashboard = page.Guard(pages, doors.Refused)
 
 	s.handler = s.site.Handler(doors)

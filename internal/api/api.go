@@ -84,13 +84,14 @@ type api struct {
 	Parts
 	huma huma.API
 	room limit.Room
+	pace limit.Pace
 }
 
 // huma takes its error type from a global.
 var useProblems = sync.OnceFunc(func() { huma.NewError, huma.NewErrorWithContext = malformed, malformedCall })
 
-// New returns the handler of everything under /api, and of /metrics.
-func New(parts Parts) http.Handler {
+// newAPI has no routes yet.
+func newAPI(parts Parts, mux *http.ServeMux) *api {
 	useProblems()
 	config := huma.DefaultConfig("hangar", version.Current)
 	config.OpenAPIPath = "/api/openapi"
@@ -100,9 +101,13 @@ func New(parts Parts) http.Handler {
 	config.Formats = map[string]huma.Format{"application/json": boundedJSON, "json": boundedJSON}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
+	return &api{Parts: parts, huma: humago.New(mux, config), pace: limit.Pace{PerSecond: maxPerSecond, TooFast: errTooFast}}
+}
 
+// New returns the handler of everything under /api, and of /metrics.
+func New(parts Parts) http.Handler {
 	mux := http.NewServeMux()
-	a := &api{Parts: parts, huma: humago.New(mux, config)}
+	a := newAPI(parts, mux)
 	a.serverRoutes()
 	a.backupRoutes()
 	a.sandboxRoutes()

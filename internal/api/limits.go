@@ -26,11 +26,14 @@ const (
 	// What one person may have under way, streams included, and what may come from one address with no token.
 	maxRequests, maxHeld                   = 2048, 512 << 20
 	maxStrangersRequests, maxStrangersHeld = 1024, 64 << 20
+	// maxPerSecond is for either.
+	maxPerSecond = 500
 )
 
 var (
 	personsShare   = share("one person", maxRequests, maxHeld)
 	strangersShare = share("one address with no token", maxStrangersRequests, maxStrangersHeld)
+	errTooFast     = metrics.Caps.Mark(fault.Blocked.Errorf("one caller may send %d requests a second", maxPerSecond).Hint("Send fewer at once."))
 )
 
 func share(whose string, requests int, bytes int64) limit.Share {
@@ -39,7 +42,7 @@ func share(whose string, requests int, bytes int64) limit.Share {
 			Hint("Wait for some to end, or close sessions and forwards."))}
 }
 
-// seated calls next if the caller has room for one more request. That is judged before its body is read.
+// seated calls next, in its turn, if the caller has room for one more request. That is judged before its body is read.
 func (a *api) seated(call huma.Context, r route, caller access.Person, next func(huma.Context)) {
 	holder, share := caller.ID, personsShare
 	if holder == "" {
@@ -53,6 +56,9 @@ func (a *api) seated(call huma.Context, r route, caller access.Person, next func
 			size = min(size, request.ContentLength)
 		}
 		err = seat.Take(size + r.answer)
+	}
+	if err == nil {
+		err = a.pace.Wait(call.Context(), holder)
 	}
 	if err != nil {
 		a.refuse(call, err)

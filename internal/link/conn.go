@@ -18,10 +18,11 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/time/rate"
 )
 
-// maxCalls bounds the calls that one peer can have in progress at this end.
-const maxCalls = 1024
+// The calls that one peer can have in progress at this end, and how many of them begin in a second.
+const maxCalls, maxPerSecond = 1024, 2000
 
 // ErrDropped means that the link ended before a call did.
 var ErrDropped = errors.New("the link to the sandbox dropped")
@@ -84,7 +85,7 @@ func serve(conn ssh.Conn, calls <-chan ssh.NewChannel, requests <-chan *ssh.Requ
 	go ssh.DiscardRequests(requests)
 	go func() {
 		defer close(c.done)
-		slots := make(chan struct{}, maxCalls)
+		slots, pace := make(chan struct{}, maxCalls), rate.NewLimiter(maxPerSecond, maxPerSecond)
 		for call := range calls {
 			handle, known := mux[call.ChannelType()]
 			if !known {
@@ -95,6 +96,7 @@ func serve(conn ssh.Conn, calls <-chan ssh.NewChannel, requests <-chan *ssh.Requ
 			case slots <- struct{}{}:
 				go func() {
 					defer func() { <-slots }()
+					time.Sleep(pace.Reserve().Delay()) // which the slots keep short
 					c.answer(call, handle)
 				}()
 			default:

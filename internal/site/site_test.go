@@ -8,7 +8,10 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 )
 
 func teamSite() *Site {
@@ -34,7 +37,7 @@ func doorOf(s *Site, r *http.Request) string {
 	}
 	w := httptest.NewRecorder()
 	s.Handler(Doors{
-		API: named("api"), Dashboard: named("dashboard"),
+		API: named("api"), Dashboard: named("dashboard"), Refused: func(*http.Request, error) {},
 		Preview: func(_ http.ResponseWriter, _ *http.Request, p Preview) { door = fmt.Sprint(p.Sandbox, " ", p.Port) },
 	}).ServeHTTP(w, r)
 	if door == "" {
@@ -162,4 +165,32 @@ func TestWhichPreviewsCouldSetTheDashboardsCookies(t *testing.T) {
 			t.Errorf("%v: want %t", pair, want)
 		}
 	}
+}
+
+func TestAFloodFromOneAddressIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var refused, told atomic.Int32
+		handler := teamSite().Handler(Doors{API: http.NotFoundHandler(), Refused: func(*http.Request, error) { told.Add(1) }})
+		send := func(client string, way func(*http.Request) *http.Request) {
+			r, w := httptest.NewRequest(http.MethodGet, "http://localhost/api/me", nil), httptest.NewRecorder()
+			r.Header.Set("X-Forwarded-For", client)
+			if handler.ServeHTTP(w, way(r)); w.Code == http.StatusTooManyRequests && w.Header().Get("Retry-After") == "1" {
+				refused.Add(1)
+			}
+		}
+		byProxy := func(r *http.Request) *http.Request { r.RemoteAddr = "10.0.0.1:80"; return r }
+		for range 5 * maxPerSecond {
+			send("192.0.2.1", byProxy)
+		}
+		var flood sync.WaitGroup
+		for range maxPerSecond + 7 {
+			flood.Go(func() { send("192.0.2.1", byProxy) })
+		}
+		synctest.Wait()
+		send("192.0.2.2", byProxy)
+		send("192.0.2.1", bySocket) // a page's own calls, which were counted as that page
+		if flood.Wait(); refused.Load() != 7 || told.Load() != 7 {
+			t.Errorf("%d were refused and %d were told of, not 7", refused.Load(), told.Load())
+		}
+	})
 }

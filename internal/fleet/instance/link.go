@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/metrics"
 	"github.com/hangar/hangar/internal/netpolicy"
@@ -15,6 +17,7 @@ import (
 const (
 	handshakePatience = 30 * time.Second
 	maxGatewayConns   = 256
+	maxGatewayRate    = 500 // requests a second
 )
 
 // Gate answers the calls that come out of an instance.
@@ -64,7 +67,7 @@ func (l *Launcher) Connect(ctx context.Context, provider, id string, keeper Keep
 	link.Review.Handle(mux, func(_ context.Context, file link.RepoFile) ([]string, error) {
 		return made.kept().Review(file.Content), nil
 	})
-	connections := make(chan struct{}, maxGatewayConns)
+	connections, pace := make(chan struct{}, maxGatewayConns), rate.NewLimiter(maxGatewayRate, maxGatewayRate)
 	link.Gateway.HandleStream(mux, func(ctx context.Context, _ link.None, accept func(link.None) *link.Stream) error {
 		select {
 		case connections <- struct{}{}:
@@ -73,6 +76,7 @@ func (l *Launcher) Connect(ctx context.Context, provider, id string, keeper Keep
 			return errors.New("this sandbox has too many connections to the gateways")
 		}
 		link.ServeHTTP(ctx, accept(link.None{}), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			time.Sleep(pace.Reserve().Delay()) // which the limit on connections keeps short
 			l.Gateways.ServeHTTP(w, r.WithContext(WithTenant(r.Context(), made.kept().Tenant())))
 		}))
 		return nil

@@ -80,7 +80,7 @@ func withRig(t *testing.T, test func(*testing.T, *rig)) {
 		public := must(url.Parse(dashboard))
 		r.site = &site.Site{API: public, Dashboard: public, PreviewDomain: "previews.test"}
 		r.gate = preview.New(preview.Parts{Site: r.site, People: people, Sandboxes: r, SessionTerm: sessionTerm})
-		dial := serve(t, r.site.Handler(site.Doors{Preview: r.gate.Serve}))
+		dial := serve(t, r.site.Handler(site.Doors{Preview: r.gate.Serve, Refused: func(*http.Request, error) {}}))
 		r.browser = &http.Client{
 			Transport:     &http.Transport{DialContext: dial, DialTLSContext: dial, DisableCompression: true},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
