@@ -71,6 +71,19 @@ func TestInGVisor(t *testing.T) {
 		want(t, conn, "for s in TERM KILL STOP; do kill -$s 1 2>/dev/null || echo no; done", "no\nno\nno")
 	})
 
+	t.Run("an archive is unpacked with the user's rights", func(t *testing.T) {
+		packed, _, err := conn.Output(t.Context(), link.Command{Script: "cd $(mktemp -d); touch f; chmod 666 f; " + link.AgentPath + " tar -c ."}, 1<<20)
+		must(t, err)
+		for dir, wanted := range map[string]string{"/tmp/unpacked": "0 ", "/etc/unpacked": "1 mkdir /etc/unpacked: permission denied"} {
+			var complaint strings.Builder
+			exit, err := conn.Unpack(t.Context(), dir, bytes.NewReader(packed), &complaint)
+			if got := fmt.Sprint(exit.Code, " ", &complaint); err != nil || got != wanted {
+				t.Errorf("into %s: %s, %v", dir, got, err)
+			}
+		}
+		want(t, conn, "stat -c '%u %g %a' /tmp/unpacked/f", "1000 1000 666")
+	})
+
 	t.Run("the link's socket is closed to commands, even while a server waits there", func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		taken := make(chan error)

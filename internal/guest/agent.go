@@ -106,6 +106,7 @@ func New(options Options) (*Agent, error) {
 	a.sessions.Handle(a.mux)
 	link.HasPack.Handle(a.mux, hasPack)
 	link.AddPack.HandleStream(a.mux, addPack)
+	link.Unpack.HandleStream(a.mux, a.unpack)
 	link.Exec.HandleStream(a.mux, a.exec)
 	link.Dial.HandleStream(a.mux, dial)
 	link.DialSocket.HandleStream(a.mux, a.dialSocket)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
 
+	"github.com/hangar/hangar/internal/guest/archive"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/relay"
 	"github.com/hangar/hangar/internal/guest/sidecar"
@@ -118,7 +119,7 @@ func becomeInit() error {
 	// Caught and dropped, not ignored: children would inherit being ignored.
 	signal.Notify(make(chan os.Signal, 1), stopSignals...)
 	process.ReapOrphans()
-	syscall.Umask(0o022)
+	syscall.Umask(archive.Umask)
 	// Kernels before 5.11 lack this, and a runtime passes on no descriptor unasked.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	// Where the workload has our uid, this keeps it out of our memory and descriptors.

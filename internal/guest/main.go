@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/pkg/sftp"
 
@@ -141,6 +142,7 @@ func runTar(args []string) error {
 	}
 	switch verb {
 	case "-x":
+		syscall.Umask(archive.Umask)
 		return archive.Unpack(os.Stdin, path)
 	case "-c":
 		return archive.Pack(os.Stdout, path, values)

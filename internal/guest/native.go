@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/hangar/hangar/internal/guest/account"
+	"github.com/hangar/hangar/internal/guest/archive"
 	"github.com/hangar/hangar/internal/guest/loopback"
 	"github.com/hangar/hangar/internal/guest/process"
 	"github.com/hangar/hangar/internal/guest/relay"
@@ -53,7 +54,7 @@ func runNative(args []string) error {
 	ending := make(chan os.Signal, 1)
 	signal.Notify(ending, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	process.ReapOrphans()
-	syscall.Umask(0o022)
+	syscall.Umask(archive.Umask)
 
 	agent, err := New(Options{
 		Key: key, Root: *root, Env: os.Environ(), SvcSocket: svc.SocketIn(layout), Timing: supervisor.DefaultTiming,

@@ -7,10 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/hangar/hangar/internal/guest/account"
-	"github.com/hangar/hangar/internal/guest/process"
+	"github.com/hangar/hangar/internal/guest/archive"
 	"github.com/hangar/hangar/internal/guest/supervisor"
 	"github.com/hangar/hangar/internal/link"
 )
@@ -25,20 +23,15 @@ func hasPack(_ context.Context, name string) (bool, error) {
 	return err == nil, nil
 }
 
-func addPack(ctx context.Context, name string, accept func(link.None) *link.Stream) error {
+func addPack(_ context.Context, name string, accept func(link.None) *link.Stream) error {
 	if !supervisor.IsName(name) {
 		return fmt.Errorf("%q is not a pack's name", name)
 	}
 	stream := accept(link.None{})
-	var exit link.Exit
-	if err := placePack(ctx, name, stream); err != nil {
-		fmt.Fprint(stream, err)
-		exit.Code = 1
-	}
-	return stream.Notify(link.Notice{Exit: &exit})
+	return conclude(stream, placePack(name, stream))
 }
 
-func placePack(ctx context.Context, name string, layer io.Reader) error {
+func placePack(name string, layer io.Reader) error {
 	if err := os.MkdirAll(link.PackFolder, 0o755); err != nil {
 		return err
 	}
@@ -47,16 +40,8 @@ func placePack(ctx context.Context, name string, layer io.Reader) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	// In a process of its own, since unpacking clears the umask.
-	var complaint strings.Builder
-	tar, err := process.Start(account.Account{ID: os.Getuid()}, process.Spec{
-		Args: []string{link.AgentPath, "tar", "-x", scratch}, Dir: "/", Streams: process.Streams{Stdin: layer, Stdout: &complaint},
-	})
-	if err != nil {
+	if err := archive.Unpack(layer, scratch); err != nil {
 		return err
-	}
-	if exit := tar.Wait(ctx); exit.Code != 0 {
-		return fmt.Errorf("unpacking ended with status %d: %s", exit.Code, complaint.String())
 	}
 	folder := filepath.Join(link.PackFolder, name)
 	if err := os.Rename(filepath.Join(scratch, folder), folder); !errors.Is(err, os.ErrExist) {

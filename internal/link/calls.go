@@ -4,7 +4,7 @@ import "time"
 
 // Version is the protocol's version. Running sandboxes outlive upgrades, so
 // calls and fields are only ever added, and each addition raises it.
-const Version = 6
+const Version = 7
 
 // What every sandbox has, on every provider. A [Layout] may move the paths.
 const (

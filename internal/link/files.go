@@ -1,5 +1,10 @@
 package link
 
+import (
+	"context"
+	"io"
+)
+
 // Furnish gives the user's home these files, as the user, and takes back those of the last call that
 // are no longer among them. One that is as it was in that call is left alone, with any changes made
 // to it since. It goes on past one that it can't write. The agent answers it.
@@ -16,6 +21,15 @@ type File struct {
 	Target string `json:"target,omitempty"`
 }
 
-// RemoveEntry is the type of a tar entry at which `hangar-agent tar -x` removes
+// Unpack writes the tar that follows into a folder, as the user. The agent answers it, with a stream like that of [Exec].
+// It does what `hangar-agent tar -x` does without starting a program, which in gVisor is a tenth of a sandbox's start.
+const Unpack Call[string, None] = "unpack"
+
+// Unpack makes that call. If the status is not 0, complaint has been told why.
+func (c *Conn) Unpack(ctx context.Context, dir string, tar io.Reader, complaint io.Writer) (Exit, error) {
+	return run(ctx, c, Unpack, dir, tar, complaint, nil)
+}
+
+// RemoveEntry is the type of a tar entry at which [Unpack] removes
 // the path, all under it, and any folders above it that this leaves empty.
 const RemoveEntry byte = 'R'

@@ -86,7 +86,7 @@ func CopyFiles(ctx context.Context, from, to *link.Conn) error {
 			return git.Pipe(func(w io.Writer) error {
 				return sandbox{conn: from}.run(ctx, nil, w, append([]string{link.AgentPath, "tar", "-c", from.Layout().Path(pack[0])}, pack[1:]...)...)
 			}, func(r io.Reader) error {
-				return sandbox{conn: to}.run(ctx, r, nil, link.AgentPath, "tar", "-x", to.Layout().Path(pack[0]))
+				return sandbox{conn: to}.unpack(ctx, to.Layout().Path(pack[0]), r)
 			})
 		})
 	}

@@ -48,8 +48,19 @@ func (s sandbox) repo(dir string) git.Repo {
 }
 
 func (s sandbox) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	return explain(path.Base(args[0]), func(stderr io.Writer) (link.Exit, error) {
+		return s.conn.Run(ctx, link.Command{Args: args, Dir: "/"}, stdin, stdout, stderr)
+	})
+}
+
+func (s sandbox) unpack(ctx context.Context, dir string, tar io.Reader) error {
+	return explain("unpacking", func(stderr io.Writer) (link.Exit, error) { return s.conn.Unpack(ctx, dir, tar, stderr) })
+}
+
+// explain turns a status other than 0 into an error, with what the work complained of.
+func explain(name string, work func(stderr io.Writer) (link.Exit, error)) error {
 	stderr := limit.Head{Size: maxComplaint}
-	exit, err := s.conn.Run(ctx, link.Command{Args: args, Dir: "/"}, stdin, stdout, &stderr)
+	exit, err := work(&stderr)
 	if err != nil || exit.Code == 0 {
 		return err
 	}
@@ -58,7 +69,7 @@ func (s sandbox) run(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 		words = words[:len(words)-1] // part of a secret would not be masked
 	}
 	said := plain.Line(strings.Join(words, " "))
-	failure := fault.Failed.Errorf("%s ended with status %d in the sandbox: %s", path.Base(args[0]), exit.Code, said)
+	failure := fault.Failed.Errorf("%s ended with status %d in the sandbox: %s", name, exit.Code, said)
 	if strings.Contains(strings.ToLower(said), "no space left") {
 		return failure.Hint("%s If the sandbox has a limit, raise resources.disk_gb.", fault.DiskFullHint)
 	}
@@ -78,7 +89,7 @@ func (s sandbox) extract(ctx context.Context, write func(*archive) error) error 
 		}
 		return a.tar.Close()
 	}, func(r io.Reader) error {
-		return s.run(ctx, r, nil, link.AgentPath, "tar", "-x", s.workspace)
+		return s.unpack(ctx, s.workspace, r)
 	})
 }
 

@@ -22,14 +22,16 @@ import (
 
 const bufferSize = 256 << 10
 
+// Umask is that of a sandbox. Most files' modes pass it, which spares them a system call.
+const Umask = 0o022
+
 // Unpack writes a tar stream into dir, which it creates. It keeps modes, times
 // and links, replaces files that are there, and writes nothing outside dir. It
-// obeys [link.RemoveEntry], and clears the process's umask while it runs.
+// obeys [link.RemoveEntry], and takes the process's umask to be [Umask].
 func Unpack(stream io.Reader, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	defer unix.Umask(unix.Umask(0))
 	u := unpacker{root: dir, folders: map[string]bool{".": true}, buffer: make([]byte, bufferSize)}
 	defer u.leave()
 	input := bufio.NewReaderSize(stream, bufferSize)
@@ -171,7 +173,7 @@ func (u *unpacker) writeFile(path string, header *tar.Header, content io.Reader)
 		return err
 	}
 	_, err = io.CopyBuffer(file, content, u.buffer)
-	if err == nil && mode(header) > 0o777 { // writing would have cleared these bits
+	if err == nil && mode(header)&(0o7000|Umask) != 0 { // writing or the umask has cleared these bits
 		err = unix.Fchmod(int(file), mode(header))
 	}
 	return errors.Join(err, file.setTimes(times(header)), file.close())
