@@ -1,7 +1,6 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +74,9 @@ func (b *Builder) launch(ctx context.Context, n need, cause string, noCache bool
 	} else if b.ctx.Err() != nil {
 		return nil, context.Cause(b.ctx)
 	}
-	if err := cmp.Or(b.Usher.Check(n.party("its build")), b.Forge.Images.MayGrow(ctx)); err != nil {
+	if err := b.Usher.Check(n.party("its build")); err != nil {
+		return nil, err
+	} else if err := b.Forge.Images.MayGrow(ctx); err != nil {
 		return nil, err
 	}
 	r := &record{

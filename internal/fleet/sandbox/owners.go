@@ -95,12 +95,15 @@ func (m *Manager) mayStillUse(ctx context.Context, caller access.Person, source 
 func (m *Manager) RemoveOwner(ctx context.Context, admin access.Person, name string, force bool) (client.RemovedPerson, error) {
 	result := client.RemovedPerson{Name: name, Sandboxes: []string{}}
 	person, err := m.People.Named(ctx, name)
+	if err == nil {
+		err = access.MayRemove(admin, person) // before --force is suggested
+	}
 	if err != nil {
 		return result, err
 	}
 	m.mu.Lock() // so that none is registered in between
 	owned := m.ownedBy(person.ID)
-	if len(owned) > 0 && !force && access.MayRemove(admin, person) == nil {
+	if len(owned) > 0 && !force {
 		err = fault.Conflict.Errorf("%s still has sandboxes (%d)", name, len(owned)).
 			Hint("--force removes them too. Their work is saved, and an admin can `hangar sb pull ID` it for 7 days.")
 	} else {
