@@ -55,8 +55,11 @@ func (r Runtime) DeclaredPorts() []uint16 {
 	return ports
 }
 
-// Steps names the scripts of set-up, whose logs lie beside those of terminals and services.
-var Steps = []string{"repo.setup", "install", "start"}
+// The scripts of set-up, whose logs lie beside those of terminals and services.
+const SetupStep, InstallStep, StartStep = "repo.setup", "install", "start"
+
+// Steps lists those in the order in which they run.
+var Steps = []string{SetupStep, InstallStep, StartStep}
 
 func (r Runtime) check(at place) {
 	names := map[string]place{}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/fault"
-	"github.com/hangar/hangar/internal/fleet/setup"
+	"github.com/hangar/hangar/internal/spec"
 	"github.com/hangar/hangar/internal/web/page"
 	"github.com/hangar/hangar/internal/weblib"
 )
@@ -74,7 +74,7 @@ func logs(v *visit, s *client.Sandbox) (facts, error) {
 	}
 	var underway string
 	for _, step := range s.Steps {
-		if slices.Contains(setup.Scripts, step.Name) {
+		if slices.Contains(spec.Steps, step.Name) {
 			names = append(names, step.Name)
 			if step.State != client.StepDone {
 				underway = step.Name

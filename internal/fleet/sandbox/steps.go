@@ -12,6 +12,7 @@ import (
 	"github.com/hangar/hangar/internal/fleet/setup"
 	"github.com/hangar/hangar/internal/link"
 	"github.com/hangar/hangar/internal/progress"
+	"github.com/hangar/hangar/internal/spec"
 )
 
 // setUp takes a usable attempt through its steps. It fails only when ctx ends.
@@ -20,7 +21,7 @@ func (m *Manager) setUp(ctx context.Context, b *box) error {
 	var scripted atomic.Bool // in this pass: after a pause, what has changed is work
 	steps := setup.Sequence{Plan: r.Plan, Contents: r.Attempt.Contents, Mask: b.mask, Step: func(name string, work setup.Work) bool {
 		return m.step(ctx, b, name, func(ctx context.Context) error {
-			if slices.Contains(setup.Scripts, name) {
+			if slices.Contains(spec.Steps, name) {
 				scripted.Store(true)
 			}
 			return b.overLink(ctx, func(conn *link.Conn) error { return work(ctx, conn) })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hangar/hangar/internal/fleet/plan"
 	"github.com/hangar/hangar/internal/link"
+	"github.com/hangar/hangar/internal/spec"
 )
 
 // Work is one step's, and can be repeated.
@@ -33,7 +34,7 @@ func StepOf(kind link.UnitKind, name string) string { return string(kind) + ":" 
 
 // IsStep reports whether a step of that name would be one of a Sequence.
 func IsStep(name string) bool {
-	return name == Copy || slices.Contains(Scripts, name) || strings.Contains(name, ":")
+	return name == Copy || slices.Contains(spec.Steps, name) || strings.Contains(name, ":")
 }
 
 // RunServices is as much of Run as depends on no script.

@@ -16,14 +16,11 @@ import (
 
 // The names of the steps, as units and in reports.
 const (
-	Setup   = "repo.setup"
-	Install = "install"
+	Setup   = spec.SetupStep
+	Install = spec.InstallStep
 	Copy    = "copy"
-	Start   = "start"
+	Start   = spec.StartStep
 )
-
-// Scripts lists the steps that are units, in the order in which they run.
-var Scripts = []string{Setup, Install, Start}
 
 // readyTimeout is how long a service or a terminal has to pass its check.
 const readyTimeout = 180 * time.Second
