@@ -26,7 +26,9 @@ import (
 
 const (
 	maxOutput = 128 << 20 // of a command whose output is held in memory
-	maxStderr = 4 << 10   // the end is kept
+	// maxRecords is for the same. Parsed, a record of two bytes takes as much memory as a real one.
+	maxRecords = 2_000_000
+	maxStderr  = 4 << 10 // the end is kept
 )
 
 // ErrMissing means that there is no git program where the repo is.
@@ -125,6 +127,9 @@ func (r Repo) Feed(ctx context.Context, input string, args ...string) (string, e
 		c.Stdin = strings.NewReader(input)
 	}
 	err := r.Run(ctx, c)
+	if bytes.Count(out.Bytes(), []byte{0})+bytes.Count(out.Bytes(), []byte{'\n'}) > maxRecords {
+		return "", fault.Invalid.Errorf("git %s lists more than %d entries", args[0], maxRecords).Hint("Remove files, or list them in .gitignore.")
+	}
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 

@@ -102,6 +102,16 @@ func TestStatusBoundsTheFilesOfNestedRepos(t *testing.T) {
 	}
 }
 
+func TestAFloodOfTinyRecordsIsRefusedUnparsed(t *testing.T) {
+	repo := git.Repo{Exec: func(_ context.Context, c git.Command) (int, error) {
+		_, err := io.WriteString(c.Stdout, strings.Repeat("? a\x00", 2_000_001))
+		return 0, err
+	}}
+	if _, err := repo.Status(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "more than 2000000 entries") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
 func TestUnpackRefusesBadObjects(t *testing.T) {
 	for name, script := range map[string]string{
 		"a tree with .git in it": `printf '100644 blob %s\t.git\n' $(git rev-parse HEAD:a) | git mktree; git rev-parse HEAD:a`,

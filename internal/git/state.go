@@ -152,7 +152,7 @@ func (r Repo) Refs(ctx context.Context, namespaces ...string) (map[string]string
 	out, err := r.Output(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname) %(symref)"}, namespaces...)...)
 	refs := map[string]string{}
 	for _, line := range records(out, '\n') {
-		if fields := records(line, ' '); len(fields) == 2 {
+		if fields := strings.SplitN(strings.TrimSpace(line), " ", 3); len(fields) == 2 {
 			refs[fields[1]] = fields[0]
 		}
 	}

@@ -53,7 +53,7 @@ func parseEntries(out string, idField int) (Entries, error) {
 	entries := Entries{}
 	for _, record := range records(out, 0) {
 		head, path, _ := strings.Cut(record, "\t")
-		fields := strings.Fields(head)
+		fields := strings.SplitN(head, " ", 4)
 		if len(fields) != 3 || !ValidPath(path) {
 			return nil, unexpected("ls-tree or ls-files")
 		}

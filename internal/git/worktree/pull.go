@@ -51,7 +51,7 @@ func (p *pulling) run(ctx context.Context, dir string) (*Pulled, error) {
 	top, err := p.destination(ctx, dir)
 	if err != nil {
 		if !slices.ContainsFunc(work.Repos, func(w client.RepoWork) bool { return w.Changed }) {
-			return pulled, nil
+			return pulled, nil // no work needs no repo
 		}
 		return nil, err
 	}
