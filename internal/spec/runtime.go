@@ -56,7 +56,11 @@ func (r Runtime) DeclaredPorts() []uint16 {
 }
 
 // The scripts of set-up, whose logs lie beside those of terminals and services.
-const SetupStep, InstallStep, StartStep = "repo.setup", "install", "start"
+const (
+	SetupStep   = "repo.setup"
+	InstallStep = "install"
+	StartStep   = "start"
+)
 
 // Steps lists those in the order in which they run.
 var Steps = []string{SetupStep, InstallStep, StartStep}
