@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hangar/hangar/client"
@@ -72,4 +73,14 @@ func TestE2EAnAgentOnKubernetesOverExec(t *testing.T) {
 	equal(t, u.inside("app", "cat README"), "edited")
 
 	u.fails(3, args("sb", "create", u.write("open.yaml", "name: open\nprivate_network: false\nimage: "+debian)), "no network of its own")
+	contains(t, u.fails(3, args("doctor", u.write("root.yaml", "name: root\nsudo: true\nimage: "+debian))).stdout, "can't have sudo")
+}
+
+func TestE2EASandboxWaitsForANodeAsLongAsIsSetAndSaysWhy(t *testing.T) {
+	u, _ := onKubernetes(t, "HANGAR_K8S_START_TIMEOUT_MINUTES=0.2")
+	u.define("huge", "resources: {memory_gb: 500}\nimage: oci:"+hangartest.Debian(t))
+	u.run("sb", "create", "huge", "--name", "huge")
+	u.eventually("it says what it waits for", func() bool { return strings.Contains(u.run("sb", "get", "huge"), "waiting, since no node can take") })
+	u.eventually("it has failed", func() bool { return u.get("huge").State == client.Failed })
+	contains(t, u.run("sb", "get", "huge"), "no node can take", "Insufficient memory", "lower `resources`")
 }

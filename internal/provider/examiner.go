@@ -14,6 +14,6 @@ type Needs struct {
 	Template     string
 	OwnNetwork   bool
 	RuntimeClass string
-	Heavy        bool
+	Sudo, Heavy  bool
 	Resources    Resources
 }

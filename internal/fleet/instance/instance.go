@@ -50,7 +50,7 @@ type Order struct {
 
 // Needs is what to ask a [provider.Examiner] about the order.
 func (o Order) Needs() provider.Needs {
-	return provider.Needs{Template: o.Template, OwnNetwork: o.OwnNetwork, RuntimeClass: o.RuntimeClass, Heavy: o.Heavy, Resources: o.limits()}
+	return provider.Needs{Template: o.Template, OwnNetwork: o.OwnNetwork, RuntimeClass: o.RuntimeClass, Sudo: o.Sudo, Heavy: o.Heavy, Resources: o.limits()}
 }
 
 func (o Order) limits() provider.Resources {
@@ -82,6 +82,14 @@ func (l *Launcher) Create(ctx context.Context, holder, id string, order Order) e
 			Resources: order.limits(),
 		})
 	})
+}
+
+// AwaitStart is that of a [provider.SlowStarter]. Any other's instance runs when Create has returned.
+func (l *Launcher) AwaitStart(ctx context.Context, providerName, id string) error {
+	if p, slow := l.Providers[providerName].(provider.SlowStarter); slow {
+		return p.AwaitStart(ctx, id)
+	}
+	return nil
 }
 
 func (l *Launcher) replace(ctx context.Context, holder, id, provider string, start func() error) error {

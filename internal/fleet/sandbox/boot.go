@@ -159,6 +159,9 @@ func (m *Manager) createInstance(ctx context.Context, b *box, blueprint stage.Bl
 		return err
 	}
 	b.note(func(r *record) { r.Attempt.Instance = id })
+	if err := m.Instances.AwaitStart(ctx, blueprint.Plan.Provider, id); err != nil {
+		return err
+	}
 	keepLink(nil)
 	return m.configure(ctx, b)
 }

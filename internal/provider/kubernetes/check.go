@@ -40,7 +40,7 @@ func (p *Provider) Check(ctx context.Context) []provider.Finding {
 
 // Examine implements [provider.Examiner].
 func (p *Provider) Examine(ctx context.Context, needs provider.Needs) []provider.Finding {
-	findings := p.try(ctx, provider.Spec{RuntimeClass: needs.RuntimeClass, Heavy: needs.Heavy, Resources: needs.Resources})
+	findings := p.try(ctx, provider.Spec{RuntimeClass: needs.RuntimeClass, Sudo: needs.Sudo, Heavy: needs.Heavy, Resources: needs.Resources})
 	if needs.Resources.Processes > 0 {
 		findings = append(findings, provider.Finding{
 			Message: "process limits cannot be set for one pod: only its memory bounds a sandbox's processes",
@@ -61,7 +61,7 @@ func blocker(err error) []provider.Finding { return provider.Blocker(err, "See d
 // try finds what would keep the cluster from taking a spec's pod.
 func (p *Provider) try(ctx context.Context, spec provider.Spec) []provider.Finding {
 	c, err := p.reach()
-	if err = cmp.Or(err, p.options.Heavy.refuse(spec)); err != nil {
+	if err = cmp.Or(err, refuse(spec), p.options.Heavy.refuse(spec)); err != nil {
 		return blocker(err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerPatience)

@@ -36,23 +36,9 @@ const (
 // Connect waits for the pod to run. The stream that it returns is good only for that pod's agent:
 // an address may have passed to another pod, and an exec has the workload's user.
 func (p *Provider) Connect(ctx context.Context, id string) (net.Conn, error) {
-	if !provider.ValidID(id) {
-		return nil, provider.ErrGone
-	}
-	c, err := p.reach()
+	pods, pod, err := p.running(ctx, id)
 	if err != nil {
 		return nil, err
-	}
-	pods, name, err := c.find(ctx, id)
-	if err != nil {
-		return nil, explainRefusal(err)
-	}
-	pod, err := pods.awaitRunning(ctx, name, cmp.Or(p.options.StartTimeout, Defaults.StartTimeout))
-	if errors.Is(err, errUnpullable) {
-		p.images.doubt()
-	}
-	if err != nil {
-		return nil, explainRefusal(err)
 	}
 	conn, failure := pods.link(ctx, pod)
 	if failure == nil {
@@ -60,10 +46,38 @@ func (p *Provider) Connect(ctx context.Context, id string) (net.Conn, error) {
 	}
 	lag, cancel := context.WithTimeout(ctx, exitLag)
 	defer cancel()
-	if err := pods.awaitEnd(lag, name, distrust); errors.Is(err, provider.ErrGone) {
+	if err := pods.awaitEnd(lag, pod.Name, distrust); errors.Is(err, provider.ErrGone) {
 		return nil, err
 	}
 	return nil, fmt.Errorf("link to the sandbox's pod: %w", failure)
+}
+
+var _ provider.SlowStarter = (*Provider)(nil)
+
+// AwaitStart implements [provider.SlowStarter].
+func (p *Provider) AwaitStart(ctx context.Context, id string) error {
+	_, _, err := p.running(ctx, id)
+	return err
+}
+
+// running returns an instance's pod once that runs.
+func (p *Provider) running(ctx context.Context, id string) (*plainPods, *corev1.Pod, error) {
+	if !provider.ValidID(id) {
+		return nil, nil, provider.ErrGone
+	}
+	c, err := p.reach()
+	if err != nil {
+		return nil, nil, err
+	}
+	pods, name, err := c.find(ctx, id)
+	if err != nil {
+		return nil, nil, explainRefusal(err)
+	}
+	pod, err := pods.awaitRunning(ctx, name, cmp.Or(p.options.StartTimeout, Defaults.StartTimeout))
+	if errors.Is(err, errUnpullable) {
+		p.images.doubt()
+	}
+	return pods, pod, explainRefusal(err)
 }
 
 // find asks each keeper for an instance's pod.
