@@ -6,6 +6,7 @@ COMPILE := go build -ldflags='-s -w'
 BIN := bin
 
 IMAGE := hangar
+BASE :=
 ARCH = $(shell go env GOARCH)
 
 DIST := dist
@@ -31,11 +32,11 @@ endif
 dist:
 	scripts/dist $(DIST) $(PLATFORMS)
 
-# The server's image, which needs Docker: make image IMAGE=registry.example.com/hangar:1 ARCH=amd64
+# The server's image, which needs Docker: make image IMAGE=registry.example.com/hangar:1 ARCH=amd64. BASE may name another base.
 image:
 	GOOS=linux GOARCH=$(ARCH) $(COMPILE) -o .cache/image/ ./cmd/...
 	go run ./cmd/hangar weblib fetch --dir .cache/image/weblib
-	docker build --platform linux/$(ARCH) --tag $(IMAGE) --file deploy/Dockerfile .cache/image
+	docker build --platform linux/$(ARCH) --tag $(IMAGE) $(if $(BASE),--build-arg BASE=$(BASE)) --file deploy/Dockerfile .cache/image
 
 # Needs only Go and git, and starts real sandboxes. Go's cache of results can't see the programs that tests run, hence -count.
 test: build

@@ -29,7 +29,8 @@ func (s *Store) Push(ctx context.Context, image v1.Image, tags ...name.Tag) erro
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case !refused:
-			return fault.Failed.Errorf("cannot push to %s: %w", registry, err).Hint("Check HANGAR_REGISTRY and the server's network.")
+			return fault.Failed.Errorf("cannot push to %s: %w", registry, err).
+				Hint("Check HANGAR_REGISTRY and the server's network. A registry with no TLS needs HANGAR_REGISTRY_PLAIN_HTTP=true.")
 		case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:
 			return fault.Blocked.Errorf("%s denied the push to %s", registry, tag.RepositoryStr()).Hint("Run `docker login %s` as the server's user.", registry)
 		default:
