@@ -89,7 +89,8 @@ func (c Call[Request, Reply]) exchange(ctx context.Context, conn *Conn, request 
 	context.AfterFunc(stream.ctx, func() { stop() })
 
 	var answer envelope[Reply]
-	if err = writeMessage(stream, request); err == nil {
+	// A peer that refuses a request unread ends the call, which fails the write. Its reason is there to be read.
+	if err = writeMessage(stream, request); err == nil || errors.Is(err, ErrDropped) {
 		err = readMessage(stream, &answer, maxMessage)
 	}
 	if err == nil && answer.Error != "" {

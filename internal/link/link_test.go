@@ -127,8 +127,11 @@ func TestRefusalsAreRemoteErrorsAndLeaveTheLinkUp(t *testing.T) {
 func TestTheServerTakesOnlySmallRequests(t *testing.T) {
 	_, agent := join(t, echoing(func(_ context.Context, text string) (string, error) { return text, nil }))
 	largest := strings.Repeat("x", maxAgentsRequest-len(`""`))
-	if _, err := echo.Do(t.Context(), agent, largest+"x"); err == nil || !strings.Contains(err.Error(), "over the limit of 131072") {
-		t.Errorf("one byte more gave %v", err)
+	// The second outgrows SSH's window, so it is refused while it is still being sent.
+	for _, request := range []string{largest + "x", strings.Repeat("x", 3<<20)} {
+		if _, err := echo.Do(t.Context(), agent, request); err == nil || !strings.Contains(err.Error(), "over the limit of 131072") {
+			t.Errorf("%d bytes gave %v", len(request), err)
+		}
 	}
 	if _, err := echo.Do(t.Context(), agent, largest); err != nil {
 		t.Error(err)
