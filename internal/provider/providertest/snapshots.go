@@ -33,6 +33,7 @@ func runSnapshots(t *testing.T, subject Subject) {
 		"SnapshotsAtOnceOrAbandoned":      snapshotsAtOnceOrAbandoned,
 		"RestoresTheClock":                restoresTheClock,
 		"RestoresWatchers":                restoresWatchers,
+		"RestoresNoEventThatWasGivenUp":   restoresNoEventThatWasGivenUp,
 		"RestoresLimits":                  restoresLimits,
 		"RestoresServicesAndConnections":  restoresServicesAndConnections,
 		"DestroysARestoreAtAnyStage":      destroysRestoreAtAnyStage,
@@ -173,13 +174,20 @@ func restoresTheClock(r *rig) {
 	}
 }
 
+// install puts one of hangartest's programs in the home folder.
+func (r *rig) install(conn *link.Conn, program string) {
+	r.Helper()
+	script := fmt.Sprintf("cat >~/%s; chmod +x ~/%[1]s", program)
+	_, err := conn.Run(r.ctx, link.Command{Script: script}, bytes.NewReader(hangartest.Program(r, program)), nil, nil)
+	r.must(err)
+}
+
 func restoresWatchers(r *rig) {
 	spec := r.spec()
 	spec.Root.Build = r.build()
 	in := r.start(spec)
 	conn := in.Connect(r, nil)
-	_, err := conn.Run(r.ctx, link.Command{Script: "cat >~/watch; chmod +x ~/watch"}, bytes.NewReader(hangartest.Program(r, "watch")), nil, nil)
-	r.must(err)
+	r.install(conn, "watch")
 	seen := func(lines int) string {
 		return fmt.Sprintf("until [ $(wc -l <~/seen) -ge %d ]; do sleep 0.02; done; echo $(cat ~/seen)", lines)
 	}
@@ -188,6 +196,15 @@ func restoresWatchers(r *rig) {
 	for _, conn := range []*link.Conn{child, conn} {
 		r.wantOutput(conn, "echo >>built; echo >new; echo >/tmp/scratch; "+seen(4), "watching built new scratch")
 	}
+}
+
+// A server has freed what such an event would point to, and crashes on it.
+func restoresNoEventThatWasGivenUp(r *rig) {
+	in := r.start(r.spec())
+	conn := in.Connect(r, nil)
+	r.install(conn, "forget")
+	r.wantOutput(conn, "mkfifo /tmp/go; : >~/seen; (~/forget; echo ended) <>/tmp/go >~/seen 2>&1 & until [ -s ~/seen ]; do sleep 0.02; done; cat ~/seen", "waiting")
+	r.wantOutput(r.fork(in), "echo >/tmp/go; until grep -q ended ~/seen; do sleep 0.02; done; echo $(cat ~/seen)", "waiting first ended")
 }
 
 func restoresLimits(r *rig) {
