@@ -8,9 +8,13 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/hangar/hangar/internal/standin"
 )
+
+// idleAfter outlasts the second for which hangar-runsc keeps the garbage of its start.
+const idleAfter = 2 * time.Second
 
 func memoryRows(r *rig) []row {
 	shop, stack := r.shop("plain", "local"), r.stack()
@@ -19,10 +23,12 @@ func memoryRows(r *rig) []row {
 		total, err := r.sandboxMemory()
 		return total / crowdSize, err
 	}
-	idle := all(r.environment("debian", standin.Debian), r.hangar("sb", "create", "debian", "--wait", "--name", "idle"), r.settle)
+	empty := all(r.environment("debian", standin.Debian), r.hangar("sb", "create", "debian", "--wait", "--name", "empty"), r.settle)
+	rest := func() error { time.Sleep(idleAfter); return nil }
 	compose := peer(sized("Its Compose stack", all(stack.prepare, stack.up), r.containerMemory, stack.down))
 	return []row{
-		{"idle", sized("An empty sandbox", idle, r.sandboxMemory, r.remove("idle")), nil, under(60)},
+		{"started", sized("An empty sandbox, as it gets ready", empty, r.sandboxMemory, r.remove("empty")), nil, goal{}},
+		{"idle", sized("The same, idle", all(empty, rest), r.sandboxMemory, r.remove("empty")), nil, under(60)},
 		{"shop", sized("One shop", all(shop.warm, shop.up("one"), r.answer("one")), r.sandboxMemory, r.remove("one")), compose, goal{}},
 		{"crowd", sized(fmt.Sprint("Each of ", crowdSize, " shops"), all(shop.warm, all(starts...)), share, removeAll), nil, goal{}},
 	}
