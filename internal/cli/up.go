@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -107,8 +108,13 @@ func (a *app) place(ctx context.Context, c *client.Client, o order) error {
 	if err != nil {
 		return err
 	}
+	var author sync.WaitGroup // git is asked while the repo is read
+	if o.repo != "" {
+		author.Go(func() { request.Author = worktree.Author(ctx, o.repo) })
+	}
 	var sandbox *client.Sandbox
 	create := func(ctx context.Context) (err error) {
+		author.Wait()
 		sandbox, err = c.CreateSandbox(ctx, request)
 		return err
 	}
@@ -147,9 +153,6 @@ func (o order) request(ctx context.Context) (request client.CreateSandbox, err e
 	}
 	if request.Environment, request.EnvironmentFile, err = nameOrFile(o.environment); err != nil {
 		return request, err
-	}
-	if o.repo != "" {
-		request.Author = worktree.Author(ctx, o.repo)
 	}
 	request.Copies, err = worktree.ReadCopies(ctx, o.repo, o.copies)
 	return request, err

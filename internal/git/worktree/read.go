@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hangar/hangar/client"
 	"github.com/hangar/hangar/internal/datadir"
@@ -76,8 +79,17 @@ func (rd *reading) readRepo(ctx context.Context, r *repo, at string, want choice
 	if err != nil {
 		return err
 	}
-	refs, err := s.Refs(ctx, git.Heads, git.Tags, git.Remotes+"origin/")
-	if err != nil {
+	var refs map[string]string
+	var status git.Status
+	var both errgroup.Group
+	both.Go(func() (err error) {
+		refs, err = s.Refs(ctx, git.Heads, git.Tags, git.Remotes+"origin/")
+		return err
+	})
+	if want.commit == "" {
+		status, err = rd.status(ctx, s, at)
+	}
+	if err := cmp.Or(both.Wait(), err); err != nil {
 		return err
 	}
 	// As for git checkout, a branch that only origin has will do.
@@ -89,7 +101,7 @@ func (rd *reading) readRepo(ctx context.Context, r *repo, at string, want choice
 
 	live := false
 	if want.commit == "" {
-		if live, err = rd.readHead(ctx, s, at, want.branch); err != nil {
+		if live, err = rd.readHead(ctx, s, status, at, want.branch); err != nil {
 			return err
 		}
 	}
@@ -104,23 +116,27 @@ func (rd *reading) readRepo(ctx context.Context, r *repo, at string, want choice
 	return rd.add(ctx, s, at, r.commonDir, live)
 }
 
-// readHead settles what is checked out, and reports whether that is the work tree as it is.
-func (rd *reading) readHead(ctx context.Context, s *source, at, branch string) (live bool, err error) {
-	var status git.Status
-	if s.hasFiles {
-		if status, err = s.Status(ctx, nil); err != nil {
-			return false, err
-		}
-		rd.leaveOutCopies(status, at)
-		if rd.committed && status.Head != "" {
-			clear(status.Changes)
-		}
-	} else {
+// status has only those changes that are to be offered.
+func (rd *reading) status(ctx context.Context, s *source, at string) (status git.Status, err error) {
+	if !s.hasFiles {
 		// Either fails where HEAD is not of that kind.
 		ref, _ := s.Output(ctx, "symbolic-ref", "--quiet", "HEAD")
 		status.Branch = strings.TrimPrefix(ref, git.Heads)
 		status.Head, _ = s.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+		return status, nil
 	}
+	if status, err = s.Status(ctx, nil); err != nil {
+		return status, err
+	}
+	rd.leaveOutCopies(status, at)
+	if rd.committed && status.Head != "" {
+		clear(status.Changes)
+	}
+	return status, nil
+}
+
+// readHead settles what is checked out, and reports whether that is the work tree as it is.
+func (rd *reading) readHead(ctx context.Context, s *source, status git.Status, at, branch string) (live bool, err error) {
 	if branch != "" && branch != status.Branch {
 		if len(status.Changes) > 0 {
 			rd.offer.Warnings = append(rd.offer.Warnings, fmt.Sprintf("Uncommitted changes were left out, since %s is not checked out.", branch))
