@@ -12,6 +12,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Mask stands in for a secret, or for several that overlap.
@@ -27,12 +28,18 @@ const (
 
 // Redactor knows a set of secrets. It is safe for concurrent use.
 type Redactor struct {
-	masked, detected *matcher
+	// Each is made when first needed, since most callers need only one.
+	masked, detected func() *matcher
 }
 
 // New returns a Redactor of these secrets, of which there may be none.
 func New(secrets ...string) *Redactor {
-	return &Redactor{masked: matcherOf(secrets, MinMasked), detected: matcherOf(secrets, MinDetected)}
+	secrets = slices.Clone(secrets)
+	return &Redactor{masked: lazyMatcher(secrets, MinMasked), detected: lazyMatcher(secrets, MinDetected)}
+}
+
+func lazyMatcher(secrets []string, shortest int) func() *matcher {
+	return sync.OnceValue(func() *matcher { return matcherOf(secrets, shortest) })
 }
 
 func matcherOf(secrets []string, shortest int) *matcher {
@@ -48,7 +55,7 @@ func matcherOf(secrets []string, shortest int) *matcher {
 // String returns text with its secrets masked.
 func (r *Redactor) String(text string) string {
 	var out strings.Builder
-	w := writer{matcher: r.masked, to: &out, held: []byte(text)}
+	w := writer{matcher: r.masked(), to: &out, held: []byte(text)}
 	_ = w.Close() // a Builder takes anything
 	return out.String()
 }
@@ -57,11 +64,11 @@ func (r *Redactor) String(text string) string {
 // back only a tail that could begin one. Close writes that out, and leaves both open.
 // Each stream needs a Writer of its own, which is not safe for concurrent use.
 func (r *Redactor) Writer(w io.Writer) io.WriteCloser {
-	return &writer{matcher: r.masked, to: w}
+	return &writer{matcher: r.masked(), to: w}
 }
 
 // Detector returns a new Detector of the secrets.
-func (r *Redactor) Detector() *Detector { return &Detector{matcher: r.detected} }
+func (r *Redactor) Detector() *Detector { return &Detector{matcher: r.detected()} }
 
 // Found reads content to its end, and reports whether it holds a secret.
 func (r *Redactor) Found(content io.Reader) (bool, error) {

@@ -144,10 +144,10 @@ func checkSplitting(t *testing.T, first, second, text string, seed uint64) {
 		rest = rest[n:]
 	}
 	_ = w.Close()
-	if want := maskSlowly(r.masked.patterns, text); out.String() != want || r.String(text) != want {
+	if want := maskSlowly(r.masked().patterns, text); out.String() != want || r.String(text) != want {
 		t.Fatalf("%q and %q in %q:\nsplit %q\nwhole %q\nwant  %q", first, second, text, out.String(), r.String(text), want)
 	}
-	if want := slices.ContainsFunc(r.detected.patterns, func(p string) bool { return strings.Contains(text, p) }); d.Found() != want {
+	if want := slices.ContainsFunc(r.detected().patterns, func(p string) bool { return strings.Contains(text, p) }); d.Found() != want {
 		t.Fatalf("%q and %q in %q: found is %v", first, second, text, !want)
 	}
 }

@@ -38,7 +38,7 @@ type Store struct {
 
 	// writer has one connection, so a statement sees all that came before it, and none beside it.
 	writer, readers *sql.DB
-	// statements has a *sql.Stmt for each query of one row. Parsing one costs more than running it.
+	// statements has a *sql.Stmt for each query. Parsing one costs more than running it.
 	statements sync.Map
 
 	file       string // SQLite's, as is reserve
@@ -187,7 +187,11 @@ func classify(err error) error {
 
 // all runs a query and makes a T of each row. fields returns where its columns go.
 func all[T any](ctx context.Context, s *Store, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := s.readers.QueryContext(ctx, query, storable(args)...)
+	statement, err := s.prepared(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := statement.QueryContext(ctx, storable(args)...)
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +218,7 @@ func one[T any](ctx context.Context, s *Store, fields func(*T) []any, query stri
 	return row, classify(err)
 }
 
-// prepared keeps a statement for as long as the database is open, so query must be a constant.
+// prepared keeps a statement for as long as the database is open, so query must be one of a fixed set.
 func (s *Store) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
 	if kept, ok := s.statements.Load(query); ok {
 		return kept.(*sql.Stmt), nil

@@ -52,22 +52,26 @@ func (s *sieve) write(p []byte) {
 	}
 }
 
-// text takes p up to the end of the string, and returns the rest.
+// text takes p, which is within a string, as far as its first quote, and returns the rest.
 func (s *sieve) text(p []byte) []byte {
-	for i, c := range p {
-		if c == '"' && !s.escaped {
-			s.take(p[:i+1])
-			if s.inString = false; s.inName {
-				s.named()
-			} else {
-				s.end()
-			}
-			return p[i+1:]
-		}
-		s.escaped = c == '\\' && !s.escaped
+	upTo, rest, found := bytes.Cut(p, []byte(`"`))
+	// Only the backslashes just before a quote decide whether it ends the string.
+	before := bytes.TrimRight(upTo, `\`)
+	odd := (len(upTo)-len(before))%2 == 1
+	s.escaped = odd != (s.escaped && len(before) == 0)
+	s.take(p[:len(p)-len(rest)])
+	switch {
+	case !found:
+	case s.escaped:
+		s.escaped = false
+	case s.inName:
+		s.inString = false
+		s.named()
+	default:
+		s.inString = false
+		s.end()
 	}
-	s.take(p)
-	return nil
+	return rest
 }
 
 // structure takes one byte that is in no string.
