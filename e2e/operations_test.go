@@ -22,6 +22,8 @@ func (u *user) probe(url, host, token string) string {
 	u.t.Helper()
 	request, err := http.NewRequestWithContext(u.t.Context(), http.MethodGet, url, nil)
 	u.must(err)
+	// A compressor takes a megabyte, and the server would keep one or several in the heap that is being measured.
+	request.Header.Set("Accept-Encoding", "identity")
 	request.Host, request.Close = host, true
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := http.DefaultClient.Do(request)
